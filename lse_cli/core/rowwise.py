@@ -1,0 +1,126 @@
+"""Linear combinations of columns, row by row, as exact as is asked for: residuals, fitted values, rows of Q.
+
+Coefficients are cut into layers. Every layer but the last is so coarse that its products with limbs, and their sums,
+are exact in doubles. Whatever cancels therefore cancels before anything is rounded.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from lse_cli.arrays import Bigs, Floats, Ints
+from lse_cli.core.exact import LIMB, LIMB_BITS, Exact
+from lse_cli.core.rational import bigs, common_unit, multiple
+from lse_cli.core.sums import Cut, cut_of
+
+_MOST_LAYERS = 24
+
+
+@dataclass
+class Slab:
+    """Columns whose coefficients depend on the cell that a row is in. With no `cells`, they hold for all rows."""
+
+    columns: Sequence[Exact]
+    cells: Ints | None = None
+
+
+class RowMap:
+    """Sends each row of some slabs to several outputs."""
+
+    def __init__(self, coefficients: Sequence[Bigs], bits: int, resolution: Floats, blur: Floats) -> None:
+        """
+        `coefficients` has, for each slab, columns × outputs × cells in fixed point. An output errs no more than a
+        double as large as its `resolution` does, and is zero if it is within `blur` of that.
+        """
+        self.coefficients, self.bits, self.resolution, self.blur = coefficients, bits, resolution, blur
+        self._layers = lru_cache(maxsize=4)(self._cut_layers)
+
+    @cached_property
+    def _rough(self) -> list[Floats]:
+        return [(table / (1 << self.bits)).astype(np.float64) for table in self.coefficients]
+
+    @cached_property
+    def _largest(self) -> Floats:
+        return np.concatenate([np.abs(table).max(axis=2) for table in self._rough])
+
+    def term_sizes(self, slabs: Sequence[Slab]) -> Floats:
+        """What the outputs would be if nothing cancelled."""
+        return _sum([np.abs(table) for table in self._rough], [np.abs(values) for values in _doubles(slabs)], slabs)
+
+    def __call__(self, slabs: Sequence[Slab]) -> Floats:
+        """Outputs × rows."""
+        magnitudes = np.array([column.magnitude() for slab in slabs for column in slab.columns])
+        if (magnitudes @ self._largest <= self.resolution).all():
+            return _sum(self._rough, _doubles(slabs), slabs)
+        columns = [[column.limbs() for column in slab.columns] for slab in slabs]
+        # Peaks are rounded up to a power of 16, so that most blocks share their layers.
+        peaks = tuple(tuple(16.0 ** math.ceil(math.log(max(c.peak, 1.0), 16)) for c in group) for group in columns)
+        layers, last_bound = self._layers(tuple(map(cut_of, columns)), peaks)
+        limbs = [np.concatenate([column.parts for column in group], dtype=np.float64) for group in columns]
+        total = _sum(layers[0], limbs, slabs)
+        for layer in layers[1:]:
+            total += _sum(layer, limbs, slabs)
+
+        sizes, blur = np.abs(total), self.blur[:, None]
+        rows = np.flatnonzero((sizes <= last_bound[:, None] * 2.0**-50 + blur).any(axis=0))
+        if len(rows):  # these may be nothing but the rounding of the last layer
+            subset = [Slab(slab.columns, None if slab.cells is None else slab.cells[rows]) for slab in slabs]
+            errors = _sum([np.abs(table) for table in layers[-1]], [np.abs(part[:, rows]) for part in limbs], subset)
+            total[:, rows] = np.where(sizes[:, rows] <= errors * 2.0**-50 + blur, 0.0, total[:, rows])
+        return total
+
+    def squared_length(self, slabs: Sequence[Slab], row: int) -> Fraction:
+        """Of the outputs of one row, unrounded."""
+        values = [column.at(row) for slab in slabs for column in slab.columns]
+        unit = common_unit(values)
+        tables = [
+            table[:, :, 0 if slab.cells is None else slab.cells[row]] for table, slab in zip(self.coefficients, slabs)
+        ]
+        outputs = bigs(multiple(value, unit) for value in values) @ np.concatenate(tables)
+        return Fraction(int(outputs @ outputs), 1 << 2 * self.bits) * unit**2
+
+    def _cut_layers(
+        self, cuts: tuple[Cut, ...], top_peaks: tuple[tuple[float, ...], ...]
+    ) -> tuple[list[list[Floats]], Floats]:
+        rests, peaks = [], []
+        for table, cut, tops in zip(self.coefficients, cuts, top_peaks):
+            limbs = [(column, place) for column, (_, count) in enumerate(cut) for place in range(count)]
+            numerators = bigs(cut[column][0].numerator << LIMB_BITS * place for column, place in limbs)
+            denominators = bigs(cut[column][0].denominator for column, _ in limbs)
+            rests.append(
+                table[[column for column, _ in limbs]] * numerators[:, None, None] // denominators[:, None, None]
+            )
+            peaks += [tops[column] if place == cut[column][1] - 1 else LIMB for column, place in limbs]
+        one = 1 << self.bits
+        layers = []
+        while True:
+            rough = [(rest / one).astype(np.float64) for rest in rests]
+            bound = np.array(peaks) @ np.concatenate([np.abs(table).max(axis=2) for table in rough])
+            if (bound <= self.resolution).all() or len(layers) == _MOST_LAYERS:
+                return [*layers, rough], bound
+            grid = np.maximum(np.frexp(bound)[1] - 51, -self.bits)[:, None]
+            shifts = (grid + self.bits).astype(object)
+            counts = [np.rint(np.ldexp(table, -grid)) for table in rough]
+            layers.append([np.ldexp(count, grid) for count in counts])
+            rests = [rest - (count.astype(np.int64).astype(object) << shifts) for rest, count in zip(rests, counts)]
+
+
+def _doubles(slabs: Sequence[Slab]) -> list[Floats]:
+    return [np.array([column.doubles() for column in slab.columns]) for slab in slabs]
+
+
+def _sum(tables: Sequence[Floats], values: Sequence[Floats], slabs: Sequence[Slab]) -> Floats:
+    total: Floats | None = None
+    for table, rows, slab in zip(tables, values, slabs):
+        if slab.cells is None:
+            terms = iter([table[:, :, 0].T @ rows])
+        else:
+            terms = (by_cell.take(slab.cells, axis=1) * row for by_cell, row in zip(table, rows))
+        for term in terms:
+            total = term if total is None else np.add(total, term, out=total)
+    assert total is not None
+    return total

@@ -1,0 +1,193 @@
+"""Exact cross-products of columns, overall or cell by cell. Partial sums merge in any order to the same bits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+
+from lse_cli.arrays import Bigs, Floats, Ints
+from lse_cli.core.exact import LIMB_BITS, Exact
+from lse_cli.core.rational import ONE, bigs, common_unit, multiple
+
+_BLAS_ROWS = 8192  # 2·20 + 13 bits: every partial sum is exact in a double
+_INT64_ROWS = 1 << 22  # 2·20 + 22 bits leave an int64 room for one more block
+
+Cut: TypeAlias = tuple[tuple[Fraction, int], ...]  # the scale and the number of limbs of each column
+
+
+@dataclass
+class Products:
+    """For some rows, the sum in each cell of every left limb times every right limb."""
+
+    left: Cut
+    right: Cut
+    sums: Ints  # levels of each factor × left limbs × right limbs
+    rows: int
+
+    def absorb(self, other: "Products") -> bool:
+        """Add the sums of further rows with the same cells, if their columns are cut alike."""
+        is_alike = (self.left, self.right) == (other.left, other.right) and self.rows + other.rows <= _INT64_ROWS
+        if is_alike:
+            self.sums += other.sums
+            self.rows += other.rows
+        return is_alike
+
+
+def cut_of(columns: Sequence[Exact]) -> Cut:
+    return tuple((column.scale, len(column.parts)) for column in columns)
+
+
+def cross_products(
+    left: Sequence[Exact], right: Sequence[Exact], cells: Ints | None = None, shape: tuple[int, ...] = ()
+) -> Products:
+    """Columns must be cut into limbs. `cells` gives each row's flat position in a table of that `shape`."""
+    rows, count = left[0].size, math.prod(shape)
+    limb_pairs = sum(len(column.parts) for column in left) * sum(len(column.parts) for column in right)
+    if cells is None:
+        sums = _by_blas(left, right, slice(None), [0, rows])
+    elif limb_pairs > 32 and rows * limb_pairs > 8000 * count:  # enough work in each cell to repay a sort
+        order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
+        sums = _by_blas(left, right, order, [0, *np.cumsum(np.bincount(cells, minlength=count)).tolist()])
+    else:
+        sums = _by_scatter(left, right, cells, count)
+    return Products(cut_of(left), cut_of(right), sums.reshape(*shape, *sums.shape[1:]), rows)
+
+
+def _by_blas(left: Sequence[Exact], right: Sequence[Exact], order: slice | Ints, edges: list[int]) -> Ints:
+    def stacked(columns: Sequence[Exact]) -> Floats:
+        limbs = np.concatenate([column.parts for column in columns], dtype=np.float64)
+        return limbs if isinstance(order, slice) else limbs.take(order, axis=1)
+
+    left_limbs = stacked(left)
+    is_square = len(left) == len(right) and all(one is other for one, other in zip(left, right))
+    right_limbs = left_limbs if is_square else stacked(right)  # numpy then halves the work
+    sums = np.zeros((len(edges) - 1, len(left_limbs), len(right_limbs)), np.int64)
+    for total, first, last in zip(sums, edges, edges[1:]):
+        for start in range(first, last, _BLAS_ROWS):
+            rows = slice(start, min(start + _BLAS_ROWS, last))
+            np.add(total, left_limbs[:, rows] @ right_limbs[:, rows].T, out=total, dtype=np.int64, casting="unsafe")
+    return sums
+
+
+def _by_scatter(left: Sequence[Exact], right: Sequence[Exact], cells: Ints, count: int) -> Ints:
+    whole = {id(column): list(column.parts.astype(np.int64)) for column in {id(c): c for c in (*left, *right)}.values()}
+    left_limbs, right_limbs = ([limb for column in side for limb in whole[id(column)]] for side in (left, right))
+    sums = np.zeros((len(left_limbs), len(right_limbs), count), np.int64)
+    done: dict[frozenset[int], Ints] = {}
+    for one, totals in zip(left_limbs, sums):
+        for other, total in zip(right_limbs, totals):
+            if (pair := frozenset((id(one), id(other)))) in done:
+                total += done[pair]
+            else:
+                np.add.at(total, cells, one * other)
+                done[pair] = total
+    return np.moveaxis(sums, -1, 0)
+
+
+class _Side:
+    """The limbs seen so far on one side of a table, each with a slot of its own."""
+
+    def __init__(self, columns: int) -> None:
+        self.units: list[Fraction | None] = [None] * columns
+        self.forget()
+
+    def forget(self) -> None:
+        self.slots: dict[tuple[int, Fraction], int] = {}
+        self._cut: Cut = ()
+        self._places: list[int] = []
+
+    def place(self, cut: Cut) -> list[int]:
+        if cut != self._cut:
+            self._cut = cut
+            self._places = [
+                self.slots.setdefault((column, scale * (1 << LIMB_BITS * limb) if limb else scale), len(self.slots))
+                for column, (scale, limbs) in enumerate(cut)
+                for limb in range(limbs)
+            ]
+        return self._places
+
+    def refine_units(self) -> Bigs:
+        """Make each column's unit divide its new slots, and return how many new units an old one is."""
+        old = list(self.units)
+        for column, weight in self.slots:
+            unit = self.units[column]
+            self.units[column] = common_unit([unit, weight]) if unit else weight
+        return bigs(multiple(before, after) if before and after else 1 for before, after in zip(old, self.units))
+
+    def join_limbs(self, sums: Ints | Bigs) -> Bigs:
+        """Sum the first axis from slots into columns."""
+        joined = np.zeros((len(self.units), *sums.shape[1:]), object)
+        seen = set()
+        for (column, weight), slot in self.slots.items():
+            factor = 1 if weight is self.units[column] else multiple(weight, self.units[column] or ONE)
+            part = sums[slot].astype(object, copy=False)
+            part = part if factor == 1 else part * factor
+            joined[column] = joined[column] + part if column in seen else part
+            seen.add(column)
+        return joined
+
+
+class CrossSums:
+    """A running total of Products, as int64 while that is safe and as Python integers beyond."""
+
+    def __init__(self, left_columns: int, right_columns: int, factors: int = 0) -> None:
+        self._left, self._right = _Side(left_columns), _Side(right_columns)
+        self._recent: Ints = np.zeros((0,) * (factors + 2), np.int64)
+        self._recent_rows = 0
+        self._total: Bigs | None = None
+
+    def add(self, products: Products, levels: Sequence[Ints] = ()) -> None:
+        """`levels` says, for each factor, which levels of the total the block's levels are."""
+        slots = self._left.place(products.left), self._right.place(products.right)
+        needed = (*(int(ids.max()) + 1 for ids in levels), len(self._left.slots), len(self._right.slots))
+        self._recent = _grown(self._recent, needed)
+        if not levels and all(places == list(range(size)) for places, size in zip(slots, needed)):
+            self._recent += products.sums
+        elif any(np.bincount(ids).max() > 1 for ids in levels):
+            np.add.at(self._recent, np.ix_(*levels, *slots), products.sums)
+        else:
+            self._recent[np.ix_(*levels, *slots)] += products.sums
+        self._recent_rows += products.rows
+        if self._recent_rows >= _INT64_ROWS or len(self._left.slots) > 2 * len(slots[0]) + 4:
+            self._carry()
+
+    def _carry(self) -> None:
+        left_factors, right_factors = self._left.refine_units(), self._right.refine_units()
+        by_left = self._left.join_limbs(np.moveaxis(self._recent, -2, 0))
+        recent = np.moveaxis(self._right.join_limbs(np.moveaxis(by_left, -1, 0)), (0, 1), (-1, -2))
+        if self._total is None:
+            self._total = recent
+        else:
+            self._total = _grown(self._total, recent.shape) * left_factors[:, None] * right_factors + recent
+        self._recent = np.zeros((*self._recent.shape[:-2], 0, 0), np.int64)
+        self._recent_rows = 0
+        self._left.forget()
+        self._right.forget()
+
+    def right_units(self) -> list[Fraction]:
+        if self._recent_rows:
+            self._carry()
+        return [unit or ONE for unit in self._right.units]
+
+    def total(self, left_units: Sequence[Fraction], right_units: Sequence[Fraction]) -> Bigs:
+        """Levels × left columns × right columns, counted in units that divide the scale of every block."""
+        self.right_units()
+        assert self._total is not None
+        total = self._total
+        for side, units, shape in ((self._left, left_units, (-1, 1)), (self._right, right_units, (-1,))):
+            factors = bigs(1 if own == unit else multiple(own or ONE, unit) for own, unit in zip(side.units, units))
+            if (factors != 1).any():
+                total = total * factors.reshape(shape)
+        return total
+
+
+def _grown(table: Bigs, shape: tuple[int, ...]) -> Bigs:
+    shape = tuple(map(max, table.shape, shape))
+    if shape == table.shape:
+        return table
+    grown = np.zeros(shape, table.dtype)
+    grown[tuple(map(slice, table.shape))] = table
+    return grown

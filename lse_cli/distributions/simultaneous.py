@@ -1,0 +1,133 @@
+"""The largest of several |t| statistics: Tukey's studentized range, and Dunnett's comparisons with a control.
+
+Each is M / s, where M depends on normal variables alone and s² is χ²/df. The logarithm of M's upper tail is
+tabulated once, as Chebyshev series on short panels, and then averaged over s.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import special
+
+from lse_cli.arrays import Floats
+
+_PANEL, _NODES = 0.25, 8
+_LAST = 37.0  # beyond this, a normal tail is too small for a double
+_PANELS = round(_LAST / _PANEL)
+_STEPS = np.arange(-6.6, 4.2, 0.04)  # of t, in log s = peak + width · sinh t
+_CHUNK = 1024
+
+
+class LargestT:
+    def __init__(self, normal_tail: Callable[[Floats], Floats], comparisons: int) -> None:
+        self._comparisons = comparisons
+        nodes = chebyshev.chebpts1(_NODES)
+        logs = [np.log(np.minimum(normal_tail((panel + (nodes + 1) / 2) * _PANEL), 1.0)) for panel in range(_PANELS)]
+        self._powers = np.linalg.solve(np.vander(nodes), np.array(logs).T)
+
+    @staticmethod
+    def of_all_pairs(groups: int) -> "LargestT":
+        """The studentized range over √2."""
+
+        def tail(sizes: Floats) -> Floats:
+            ranges = math.sqrt(2) * sizes[:, None]
+            step = 0.1
+            largest = ranges / 2 + np.arange(-9, 9, step)
+            below = special.ndtr(largest)
+            with np.errstate(divide="ignore"):
+                all_near = (groups - 1) * np.log1p(-np.minimum(special.ndtr(largest - ranges) / below, 1.0))
+            density = groups * _normal_density(largest) * below ** (groups - 1)
+            total: Floats = (density * -np.expm1(all_near)).sum(axis=1) * step
+            return total
+
+        return LargestT(tail, groups * (groups - 1) // 2)
+
+    @staticmethod
+    def against_control(loadings: Floats) -> "LargestT":
+        """For statistics whose correlations are the products of these loadings."""
+        values, counts = np.unique(np.abs(loadings), return_counts=True)
+        rests = np.sqrt(1 - values**2)
+        step = min(0.25, max(float(rests.min()) / 4, 2e-4))
+
+        def tail(sizes: Floats) -> Floats:
+            start = max(0.0, float(sizes.min() * values.min()) - 9)
+            shared = np.arange(start + step / 2, sizes.max() * values.max() + 9, step)
+            all_inside = np.zeros((len(sizes), len(shared)))
+            for loading, rest, count in zip(values, rests, counts):
+                outside = special.ndtr((loading * shared - sizes[:, None]) / rest)
+                outside += special.ndtr((-loading * shared - sizes[:, None]) / rest)
+                with np.errstate(divide="ignore"):
+                    all_inside += count * np.log1p(-np.minimum(outside, 1.0))
+            total: Floats = -np.expm1(all_inside) @ _normal_density(shared) * 2 * step
+            return total
+
+        return LargestT(tail, len(loadings))
+
+    def _log_normal_tail(self, sizes: Floats) -> Floats:
+        inside = np.minimum(sizes, _LAST)
+        panels = np.minimum((inside / _PANEL).astype(np.intp), _PANELS - 1)
+        places = 2 * (inside / _PANEL - panels) - 1
+        logs = self._powers[0].take(panels)
+        for coefficients in self._powers[1:]:
+            logs *= places
+            logs += coefficients.take(panels)
+        result: Floats = logs - (sizes**2 - inside**2) / 2
+        return result
+
+    def tails(self, statistics: Floats, df: Floats | float) -> Floats:
+        """P(the largest |t| exceeds |statistic|); NaN where that is."""
+        sizes, dfs = np.broadcast_arrays(np.minimum(np.abs(statistics), 1e100), np.asarray(df, float))
+        tails = np.full(len(sizes), np.nan)
+        known = np.flatnonzero(~np.isnan(sizes + dfs))
+        for start in range(0, len(known), _CHUNK):
+            rows = known[start : start + _CHUNK]
+            tails[rows] = self._averaged(sizes[rows, None], dfs[rows, None])
+        return tails
+
+    def _averaged(self, sizes: Floats, df: Floats) -> Floats:
+        def log_density(logs: Floats) -> Floats:
+            """Of log s, up to a constant."""
+            return df * (logs - np.expm1(2 * logs) / 2)
+
+        def log_integrand(logs: Floats) -> Floats:
+            return log_density(logs) + self._log_normal_tail(sizes * np.exp(logs))
+
+        width = np.minimum(0.15, 1 / np.sqrt(2 * df))
+        # The integrand is log-concave. Its peak is near where it would be for one comparison, or above that.
+        low, high = -np.log1p(sizes**2 / df) / 2 - width, np.zeros_like(sizes)
+        for _ in range(16):
+            middle = (low + high) / 2
+            is_rising = log_integrand(middle + width / 8) > log_integrand(middle - width / 8)
+            low, high = np.where(is_rising, middle, low), np.where(is_rising, high, middle)
+        offsets, weights = width * np.sinh(_STEPS), np.cosh(_STEPS)
+        tails: Floats = (np.exp(log_integrand(low + offsets)) @ weights) / (np.exp(log_density(offsets)) @ weights)
+        return np.minimum(tails, 1.0)
+
+    def critical(self, tails: float, df: Floats) -> Floats:
+        """The size that the largest |t| exceeds with this probability, for each df."""
+        distinct = np.unique(df[~np.isnan(df)])
+        if len(distinct) <= 32:
+            solved = self._solve(tails, distinct)
+            return np.append(solved, np.nan)[np.searchsorted(distinct, df)]
+        # Its logarithm is smooth in 1/√df.
+        domain = distinct[[-1, 0]] ** -0.5
+        series = chebyshev.Chebyshev.interpolate(lambda at: np.log(self._solve(tails, at**-2.0)), 31, domain)
+        critical: Floats = np.exp(series(df**-0.5))
+        return critical
+
+    def _solve(self, tails: float, df: Floats) -> Floats:
+        """Bisection between the values for one comparison and from Bonferroni's bound."""
+        low, high = (np.log(-special.stdtrit(df, tails / 2 / count)) for count in (1, self._comparisons))
+        for _ in range(44):
+            middle = (low + high) / 2
+            is_short = self.tails(np.exp(middle), df) > tails
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        critical: Floats = np.exp(low)
+        return critical
+
+
+def _normal_density(values: Floats) -> Floats:
+    density: Floats = np.exp(-(values**2) / 2) / math.sqrt(2 * math.pi)
+    return density

@@ -1,0 +1,48 @@
+"""Failures that users can cause. Each message is one or two plain lines: the place, the cause, what to do."""
+
+from collections.abc import Iterable
+
+
+class LseError(Exception):
+    exit_status = 1
+
+
+class UsageError(LseError):
+    """The command line is wrong, whatever the data."""
+
+    exit_status = 2
+
+
+class InputError(LseError):
+    """A file cannot be read or written, or holds something unusable."""
+
+
+class ModelError(LseError):
+    """These rows cannot answer the question. Under --by, the other groups go on."""
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def listing(names: Iterable[str], limit: int = 8) -> str:
+    """`a, b and c`, or the first few and a count."""
+    items = list(names)
+    if len(items) > limit:
+        items = [*items[: limit - 1], f"{len(items) - limit + 1:,} more"]
+    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(typed: str, names: Iterable[str], plural: str) -> str:
+    """A sentence that offers the nearest names, or else lists them."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in names}
+    nearest = get_close_matches(typed.casefold(), list(by_folded)[:5000], n=3)
+    if nearest:
+        return "Did you mean " + " or ".join(f"'{shorten(by_folded[name])}'" for name in nearest) + "?"
+    return f"The {plural} are {listing(shorten(name, 30) for name in by_folded.values())}." if by_folded else ""

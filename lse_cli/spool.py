@@ -1,0 +1,165 @@
+"""Temporary storage for data that are needed again. The files are private and have no name, so none is left behind."""
+
+import pickle
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any, Generic, TypeVar
+
+import numpy as np
+
+from lse_cli.arrays import Floats, Ints
+from lse_cli.errors import InputError
+
+Item = TypeVar("Item")
+
+IN_MEMORY_BYTES = 4 << 20
+
+
+class _Scratch:
+    """An append-only file, made when first written to."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None
+        self.size = 0
+
+    @contextmanager
+    def _at(self, position: int) -> Iterator[Any]:
+        try:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            self._file.seek(position)
+            yield self._file
+        except OSError as error:
+            raise InputError(
+                f"cannot keep temporary data: {error.strerror}. Free some space, or set TMPDIR to another folder."
+            ) from None
+
+    def append(self, data: bytes | memoryview) -> None:
+        with self._at(self.size) as file:
+            self.size += file.write(data)
+            file.flush()
+
+    def read(self, position: int, size: int) -> Any:
+        buffer = np.empty(size, np.uint8)
+        with self._at(position) as file:
+            file.readinto(buffer)
+        return buffer
+
+    def __del__(self) -> None:
+        if self._file:
+            self._file.raw.close()  # type: ignore[attr-defined]  # closing the buffer would retry a failed write
+
+
+class Spool(Generic[Item]):
+    """A list that moves to disk once it is no longer small."""
+
+    def __init__(self) -> None:
+        self._scratch = _Scratch()
+        self._held: list[Item] = []
+        self._total_bytes = 0
+        self._part_sizes: list[list[int]] = []
+
+    def append(self, item: Item, size: int) -> None:
+        self._total_bytes += size
+        if self._total_bytes <= IN_MEMORY_BYTES:
+            self._held.append(item)
+            return
+        arrays: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(item, protocol=5, buffer_callback=arrays.append)
+        parts = [memoryview(outline), *(array.raw() for array in arrays)]
+        for part in parts:
+            self._scratch.append(part)
+        self._part_sizes.append([part.nbytes for part in parts])
+
+    def __iter__(self) -> Iterator[Item]:
+        yield from self._held
+        position = 0
+        for sizes in self._part_sizes:
+            parts = []
+            for size in sizes:
+                parts.append(self._scratch.read(position, size))
+                position += size
+            yield pickle.loads(parts[0], buffers=parts[1:])
+
+
+@dataclass
+class _Run:
+    keys: Ints  # distinct and ascending
+    starts: Ints  # the first record of each key, and the end
+    width: int
+    position: int
+    records: Floats | None  # None once on disk
+
+
+class Buckets:
+    """Records (rows of doubles) filed under whole-number keys, and fetched in the order in which they were added."""
+
+    def __init__(self) -> None:
+        self._scratch = _Scratch()
+        self._runs: list[_Run] = []
+        self._waiting: list[tuple[Ints, Floats]] = []
+        self._waiting_bytes = 0
+
+    def add(self, keys: Ints, records: Floats) -> None:
+        self._waiting.append((keys, records))
+        self._waiting_bytes += records.nbytes
+        if self._waiting_bytes > IN_MEMORY_BYTES:
+            run = self._end_run()
+            assert run.records is not None
+            self._scratch.append(run.records.data.cast("B"))
+            run.records = None
+
+    def _end_run(self) -> _Run:
+        keys, records = _sorted(self._waiting)
+        self._waiting, self._waiting_bytes = [], 0
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self._runs.append(
+            _Run(keys[firsts], np.append(firsts, len(keys)), records.shape[1], self._scratch.size, records)
+        )
+        return self._runs[-1]
+
+    def pieces(self, start: int, stop: int) -> Iterator[tuple[Ints, Floats]]:
+        """The keys in range(start, stop) and their records, a few megabytes at a time."""
+        if self._waiting:
+            self._end_run()
+        for run in self._runs:
+            low, high = np.searchsorted(run.keys, [start, stop])
+            first, last = int(run.starts[low]), int(run.starts[high])
+            if first == last:
+                continue
+            if run.records is None:
+                size = 8 * run.width
+                data = self._scratch.read(run.position + first * size, (last - first) * size)
+                records = data.view(np.float64).reshape(-1, run.width)
+            else:
+                records = run.records[first:last]
+            yield np.repeat(run.keys[low:high], np.diff(run.starts[low : high + 1])), records
+
+    def fetch(self, start: int, stop: int) -> tuple[Ints, Floats]:
+        """The same at once, sorted by key. Short records are padded with NaN."""
+        found = list(self.pieces(start, stop))
+        return _sorted(found) if found else (np.empty(0, np.intp), np.empty((0, 0)))
+
+
+def _sorted(parts: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    keys = np.concatenate([keys for keys, _ in parts])
+    width = max(records.shape[1] for _, records in parts)
+    padded = [
+        np.pad(records, [(0, 0), (0, width - records.shape[1])], constant_values=np.nan)
+        if records.shape[1] < width
+        else records
+        for _, records in parts
+    ]
+    order = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")  # small types sort by radix
+    return keys[order], np.concatenate(padded).take(order, axis=0)
+
+
+def runs_of_keys(counts: Ints, most_records: int) -> Iterator[tuple[int, int]]:
+    """Cut the keys into ranges that are worth one fetch. Only a single key may hold more than `most_records`."""
+    ends = np.cumsum(counts)
+    start = 0
+    while start < len(counts):
+        stop = max(start + 1, int(np.searchsorted(ends, ends[start] - counts[start] + most_records, "right")))
+        yield start, stop
+        start = stop
