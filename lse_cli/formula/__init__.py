@@ -1,0 +1,1 @@
+"""Text to terms. A formula is parsed, and never evaluated as code."""

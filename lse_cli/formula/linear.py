@@ -1,0 +1,143 @@
+"""Expressions that are linear in the coefficients, as typed after --estimate, --test and --constraint."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lse_cli.errors import ModelError, suggestion
+from lse_cli.formula.parser import NUMBER, Parser, Source
+from lse_cli.formula.tree import NAME, Chain, Name, Node, Number, Wrapped
+
+_GOES_ON = re.compile(r"[\w.]|\s*[\[(:]")
+_NAME_LIKE = re.compile(
+    rf"\(\s*intercept\s*\)|(?:`[^`]*`|{NAME.pattern})(?:\[[^\]]*\]|\([^)]*\)|:?{NAME.pattern})*", re.I
+)
+
+
+@dataclass
+class Expression:
+    multipliers: dict[int, Fraction]  # by position among the coefficients
+    constant: Fraction = Fraction(0)
+
+    def times(self, factor: Fraction) -> "Expression":
+        return Expression({key: value * factor for key, value in self.multipliers.items()}, self.constant * factor)
+
+    def add(self, other: "Expression") -> "Expression":
+        for key, value in other.multipliers.items():
+            self.multipliers[key] = self.multipliers.get(key, 0) + value
+        self.constant += other.constant
+        return self
+
+
+def _significant(text: str, start: int = 0) -> Iterator[tuple[str, int]]:
+    """The characters that matter in a name, each with its end: spaces count only inside brackets."""
+    depth = 0
+    for position in range(start, len(text)):
+        character = text[position]
+        depth = max(0, depth + (character == "[") - (character == "]"))
+        if depth or not (character.isspace() or character == "`"):
+            yield character, position + 1
+
+
+def squeezed(name: str) -> str:
+    return "".join(character for character, _ in _significant(name)) if " " in name or "`" in name else name
+
+
+def pasteable(name: str) -> str:
+    """The name as it must be typed inside a longer expression."""
+    outside = re.sub(r"\[[^\]]*\]|\(.*\)", "", name)
+    return f"`{name}`" if (NUMBER.fullmatch(name) or re.search(r"[-+*/=,]", outside)) and "`" not in name else name
+
+
+class Vocabulary:
+    """The coefficient names of a model. They may hold any character, so the longest one that fits is taken."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._positions = {name: position for position, name in enumerate(names)}
+        self._by_squeezed = {squeezed(name): name for name in reversed(names)}
+        self._by_folded: dict[str, str | None] = {}
+        for key, name in self._by_squeezed.items():
+            self._by_folded[key.casefold()] = None if key.casefold() in self._by_folded else name
+        self._longest = max(map(len, self._by_squeezed), default=0)
+
+    def expression(self, text: str, option: str) -> Expression:
+        parser = self._parser(text, option)
+        node = parser.expression()
+        parser.end()
+        return self._naming_some(self._evaluate(node, parser.source), parser.source)
+
+    def equations(self, text: str, option: str) -> list[Expression]:
+        """Each as `expression = 0`. `a = b = c` is two equations, and a lone `a` means `a = 0`."""
+        parser = self._parser(text, option)
+        equations = []
+        while True:
+            sides = [parser.expression()]
+            while parser.take("==", "="):
+                sides.append(parser.expression())
+            for left, right in zip(sides, sides[1:] or [Number(Fraction(0), "0")]):
+                difference = self._evaluate(Chain("-", (left, right)), parser.source)
+                equations.append(self._naming_some(difference, parser.source))
+            if not parser.take(","):
+                parser.end()
+                return equations
+
+    @staticmethod
+    def _naming_some(expression: Expression, source: Source) -> Expression:
+        if not expression.multipliers:
+            source.fail(0, "no coefficient is named.")
+        return expression
+
+    def _parser(self, text: str, option: str) -> Parser:
+        return Parser(Source(text, option), lambda at: self._find(text, at, option))
+
+    def _find(self, text: str, at: int, option: str) -> tuple[str, int] | None:
+        found, typed = None, ""
+        for character, end in _significant(text, at):
+            typed += character
+            if len(typed) > self._longest:
+                break
+            name = self._by_squeezed.get(typed) or self._by_folded.get(typed.casefold())
+            if not name:
+                continue
+            if text.count("`", at, end) % 2:
+                if not text.startswith("`", end):
+                    continue
+                end += 1
+            spelled = text[at:end]
+            if not _GOES_ON.match(text, end) and not NUMBER.fullmatch(spelled):
+                found = next((exact for exact in (spelled, spelled.strip("`")) if exact in self._positions), name), end
+        if not found and (unknown := _NAME_LIKE.match(text, at)):
+            hint = suggestion(unknown[0], self._names, "coefficients")
+            raise ModelError(f"{option}: the model has no coefficient '{unknown[0]}'. {hint}")
+        return found
+
+    def _evaluate(self, node: Node, source: Source) -> Expression:
+        match node:
+            case Name(name) if name in self._positions:
+                return Expression({self._positions[name]: Fraction(1)})
+            case Number(value):
+                return Expression({}, value)
+            case Wrapped(operator, operand):
+                return self._evaluate(operand, source).times(Fraction(-1 if operator == "-" else 1))
+            case Chain(operators, operands):
+                total = self._evaluate(operands[0], source)
+                for operator, operand in zip(operators, operands[1:]):
+                    total = self._apply(total, operator, self._evaluate(operand, source), source, operand.at)
+                return total
+        source.fail(node.at, "only coefficients and numbers can be used.")
+
+    @staticmethod
+    def _apply(left: Expression, operator: str, right: Expression, source: Source, at: int) -> Expression:
+        if operator in "+-":
+            return left.add(right if operator == "+" else right.times(Fraction(-1)))
+        if operator == "*" and not (left.multipliers and right.multipliers):
+            return right.times(left.constant) if right.multipliers else left.times(right.constant)
+        if operator == "/" and not right.multipliers:
+            return left.times(1 / right.constant) if right.constant else source.fail(at, "this divides by zero.")
+        if operator == "^" and not left.multipliers and not right.multipliers:
+            size = max(abs(left.constant.numerator), left.constant.denominator).bit_length()
+            if right.constant.denominator == 1 and 0 <= right.constant * size <= 4000:
+                return Expression({}, left.constant ** int(right.constant))
+        source.fail(at, "the expression must be linear: coefficients times numbers, added up.")

@@ -1,0 +1,29 @@
+"""What the user said about the files."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+_MISSING_NUMBERS = frozenset({"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a"})
+_USUAL_SPELLINGS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", ".", "-", "#N/A")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    sep: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    skip: int = 0
+    skip_footer: int | None = None
+    no_header: bool = False
+    encoding: str = "utf-8"
+    na: tuple[str, ...] = ()  # replaces the usual marks, if given
+    labels: str | None = None
+    date_format: str | None = None
+
+    @cached_property
+    def missing_spellings(self) -> frozenset[str]:
+        """Marks of a missing number that the fast parser is told of. Rarer spellings take the slow path."""
+        return frozenset(["", *(mark.strip() for mark in self.na)] if self.na else _USUAL_SPELLINGS)
+
+    def is_missing_number(self, text: str) -> bool:
+        return text.strip() in self.missing_spellings if self.na else text.strip().lower() in _MISSING_NUMBERS
