@@ -1,0 +1,1 @@
+"""A function for each table: a fit goes in, a Table comes out."""

@@ -1,0 +1,174 @@
+"""The tables of anova2. Its model is the general one with effects that sum to zero."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from lse_cli.analyses.oneway import test_table
+from lse_cli.arrays import Bigs
+from lse_cli.core import hypothesis
+from lse_cli.core.functions import Functions, Linear
+from lse_cli.core.gram import Gram
+from lse_cli.core.rational import ONE, ZERO, double
+from lse_cli.core.solve import Span
+from lse_cli.errors import counted, listing
+from lse_cli.formula.tree import quoted, show
+from lse_cli.model.cells import Cells
+from lse_cli.model.general import Model
+from lse_cli.model.inference import Estimates, FTest, classical_f
+from lse_cli.model.sample import Sample
+from lse_cli.report import Column, Note, Table, Value
+
+_BITS = 320
+
+
+class TwoWay(Model):
+    """Factor 0 is a, the first in the formula, or the outer one of a / b; factor 1 is b."""
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample)
+        self.cells = Cells(sample)
+        self.counts = self.cells.counts.reshape(self.cells.shape)
+        self.variables = sample.recipe.formula.variables
+        self.labels = [show(variable) for variable in self.variables]
+        self.levels = [factor.levels for factor in sample.factors.values()]
+        self.is_nested = sample.layout.is_nested_design
+        self.has_interaction = len(sample.recipe.formula.terms[-1]) == 2
+
+    @cached_property
+    def _effects(self) -> dict[str, Linear]:
+        return dict(zip(self.names, self.coefficients))
+
+    def _sum_of_effects(self, names: Sequence[str]) -> Linear:
+        return Linear.sum_of([(ONE, self._effects[name]) for name in (self.names[0], *names) if name in self._effects])
+
+    def cell_mean(self, cell: Sequence[int]) -> Linear:
+        """μ + α + β + γ, as far as the model has them."""
+        a, b = (f"{label}[{levels[at]}]" for label, levels, at in zip(self.labels, self.levels, cell))
+        return self._sum_of_effects([a, b, f"{a}:{b}", f"{b}:{a}"])
+
+    def marginal_means(self) -> list[tuple[int, list[Linear]]]:
+        """For each factor that has them, the means of its levels with all cells weighted equally."""
+        factors = [0] if self.is_nested else [0, 1]
+        means = [
+            (f, [self._sum_of_effects([f"{self.labels[f]}[{level}]"]) for level in self.levels[f]]) for f in factors
+        ]
+        if self.is_nested and self.counts.all():
+            outer, inner = self.counts.shape
+            share = ONE / outer
+            means.append(
+                (1, [Linear.sum_of([(share, self.cell_mean((a, b))) for a in range(outer)]) for b in range(inner)])
+            )
+        return means
+
+    def estimate_means(self, means: list[Linear]) -> tuple[Functions, Estimates]:
+        functions = Functions(self.fit, means)
+        estimates = self.inference.estimate(functions)
+        estimates.void([index for index, leans in enumerate(functions.leans()) if leans])
+        return functions, estimates
+
+    @property
+    def has_one_per_cell(self) -> bool:
+        return bool(self.counts.max() == 1) and not self.is_nested
+
+
+def cells(model: TwoWay) -> Table:
+    shown = np.flatnonzero(model.cells.counts) if model.is_nested else np.arange(model.counts.size)
+    levels = [
+        [names[at] for at in places.tolist()]
+        for names, places in zip(model.levels, np.unravel_index(shown, model.counts.shape))
+    ]
+    counts = model.cells.counts[shown]
+    notes = [Note("single_row", "A cell of one row has no standard deviation.")] if (counts == 1).any() else []
+    columns: list[Column] = [*levels, counts.tolist(), model.cells.means()[shown], model.cells.deviations[shown]]
+    return Table.of_columns("cells", columns, notes, " by ".join(model.labels))
+
+
+def means(model: TwoWay) -> Table:
+    by_factor = model.marginal_means()
+    _, estimates = model.estimate_means([mean for _, own in by_factor for mean in own])
+    factors = [model.labels[factor] for factor, own in by_factor for _ in own]
+    levels = [level for factor, _ in by_factor for level in model.levels[factor]]
+    interval = estimates.interval(model.sample.recipe.request.level)
+    return Table.of_columns(
+        "means", [factors, levels, estimates.values, estimates.errors, *interval], caption="cells weighted equally"
+    )
+
+
+def simple_effects(model: TwoWay) -> Table:
+    rows: list[Sequence[Value]] = []
+    for factor in [1] if model.is_nested and not model.counts.all() else [0, 1]:
+        for at, level in enumerate(model.levels[1 - factor]):
+            places = [(own, at) if factor == 0 else (at, own) for own in range(len(model.levels[factor]))]
+            first, *others = [model.cell_mean(cell) for cell in places if model.counts[cell]]
+            differences = [Linear.sum_of([(ONE, other), (-ONE, first)]) for other in others]
+            tested = hypothesis.all_zero(model.fit, differences) if others else hypothesis.sequential(model.fit, [])
+            test = model.inference.f_test(tested)
+            rows.append((model.labels[factor], level, test.df, double(tested.sum_sq), test.statistic, test.p_value))
+    note = Note("nothing_to_test", "Where only one cell has rows, there is no simple effect to test.")
+    return Table.of_rows("simple_effects", rows, [] if all(row[2] for row in rows) else [note])
+
+
+def nonadditivity(model: TwoWay) -> Table:
+    """Tukey's test: add the product of the two estimated effects to the additive model."""
+    counts, (rows, columns) = model.counts.astype(object), model.counts.shape
+    sums, effects = model.cells.sums.reshape(rows, columns), rows + columns
+    added, response = effects, effects + 1
+
+    def margins(table: Bigs) -> Bigs:
+        return np.append(table.sum(axis=1), table.sum(axis=0))
+
+    integers = np.diag(np.append(margins(counts), [0, model.cells.squares.sum()]))
+    integers[:rows, rows:effects], integers[rows:effects, :rows] = counts, counts.T
+    integers[response, :effects] = integers[:effects, response] = margins(sums)
+    units, rounding = [*[ONE] * (effects + 1), model.cells.unit], np.append(np.zeros(effects + 1), model.cells.rounding)
+    additive = Span(Gram(integers, units, rounding), range(effects), _BITS)
+    fit = additive.project(response)
+    longest = max(additive.gram.lengths[:effects])
+    estimates = fit.coefficients * [int(longest / length) for length in additive.gram.lengths[:effects]]
+    noise = int(math.ldexp(fit.blur, _BITS)) * int(longest) << 10
+    a, b = (np.where(abs(part - part[0]) > noise, part - part[0], 0) for part in (estimates[:rows], estimates[rows:]))
+
+    products = np.outer(a, b)
+    integers[added, :effects] = integers[:effects, added] = margins(counts * products)
+    integers[added, added] = (counts * products * products).sum()
+    integers[added, response] = integers[response, added] = (sums * products).sum()
+    wider = Span(Gram(integers, units, rounding), range(effects + 1), _BITS)
+    rest, df_residual = wider.project(response).rest, model.sample.size - additive.rank - 1
+    if wider.rank == additive.rank or not rest or df_residual < 1:
+        message = "Tukey's test is undefined: a factor has no effect at all, or nothing is left to estimate the error."
+        return test_table("nonadditivity", FTest(1, max(df_residual, 0), None, [Note("no_tukey_test", message)]))
+    return test_table(
+        "nonadditivity", classical_f(1, max(fit.rest - rest, ZERO), df_residual, rest / df_residual), "Tukey"
+    )
+
+
+def layout_notes(model: TwoWay) -> list[Note]:
+    notes = []
+    counts, kind = model.counts, model.sample.recipe.request.anova_type
+    filled = counts[counts > 0]
+    if len(filled) < counts.size and not model.is_nested:
+        empty = (f"{a}:{b}" for (a, b), count in zip(product(*model.levels), counts.ravel()) if not count)
+        effect = "Each costs the interaction a degree of freedom, and effects that need it are undefined."
+        message = f"{counts.size - len(filled):,} of the {counts.size:,} cells have no rows: {listing(empty, 5)}."
+        notes.append(Note("empty_cells", f"{message} {effect}" if model.has_interaction else message))
+        for inner in (1, 0):
+            if ((counts > 0).sum(axis=1 - inner) == 1).all():
+                outer_name, inner_name = (show(model.variables[factor], quoted) for factor in (1 - inner, inner))
+                message = (
+                    f"Each level of {inner_name} occurs with only one level of {outer_name}, so they are not crossed."
+                )
+                notes.append(
+                    Note("nested", f"{message} Write {outer_name} / {inner_name} on the right of the formula.")
+                )
+                break
+    if filled.min() < filled.max():
+        message = f"The cells hold {filled.min():,} to {filled.max():,} rows, so the kind of sums of squares matters."
+        notes.append(Note("unbalanced", f"{message} These are type {kind}; see --type."))
+    constraints = len(model.names) - len(model.column_names)
+    unique = "make the estimates unique" if model.rank == len(model.column_names) else "apply"
+    message = f"The design has {len(model.names):,} columns and rank {model.rank:,}; {counted(constraints, 'sum-to-zero constraint')} {unique}."
+    return [*notes, Note("constraints", message)]
