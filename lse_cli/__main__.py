@@ -1,0 +1,3 @@
+from lse_cli.cli.main import main
+
+main()

@@ -1,0 +1,64 @@
+"""The program's entry: signals, exit statuses, and errors as plain lines."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from lse_cli import __version__
+from lse_cli.cli import anova1, anova2, blue_check, fit, predict
+from lse_cli.cli.streams import interrupted, write_error
+from lse_cli.errors import LseError, UsageError
+
+
+@click.group(
+    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict], no_args_is_help=True
+)
+@click.version_option(__version__, prog_name="lse", message="%(prog)s %(version)s")
+def lse() -> None:
+    """\b
+    lse fit 'time ~ oxy' sample_data/oxygen.csv
+    lse anova1 'weight ~ group' sample_data/plants.csv
+    lse blue-check 'time ~ oxy' sample_data/oxygen.csv
+
+    Linear models on CSV files: exact, streaming and fast. Each command has its own --help.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    sys.setrecursionlimit(10_000)  # a formula may be nested a hundred levels deep
+    try:
+        return lse.main(arguments, "lse", standalone_mode=False, help_option_names=["-h", "--help"]) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return UsageError.exit_status
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "lse"
+        write_error(f"{' '.join(error.format_message().split()).rstrip('.')}. See {command} --help.".replace("?.", "?"))
+        return UsageError.exit_status
+    except LseError as error:
+        write_error(str(error))
+        return error.exit_status
+    except MemoryError:
+        write_error("out of memory. Use fewer --threads, or a smaller model.")
+        return LseError.exit_status
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, interrupted)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends the program without a word
+    # lse has its own threads, and BLAS sums in another order on more of its own.
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
+    gc.disable()  # imports make many objects and no garbage; `start_engine` turns it on again
+    status = run(sys.argv[1:])
+    with suppress(OSError, AttributeError):
+        sys.stdout.flush()
+    os._exit(status)  # tearing the interpreter down takes longer than a small fit

@@ -1,0 +1,38 @@
+"""CSV and TSV."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from lse_cli.render.escape import without_controls
+from lse_cli.render.exact_text import column_texts, sizeable_chunks
+from lse_cli.report import Table
+
+# A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
+_RUNNABLE = r"\s*+(?:[=@]|[+-](?![0-9.,]*+(?:[eE][+-]?[0-9]++)?%?\s*+{end}))"
+_RUNNABLE_CELL = re.compile(_RUNNABLE.format(end=r"\Z"))
+_RUNNABLE_AMONG_CELLS = re.compile("\0" + _RUNNABLE.format(end="\0"))
+_PLAIN = bytes(set(range(32, 127)) - set(b'",')) + b"\0"
+
+
+def _cell(text: str, separator: str) -> str:
+    text = without_controls(text)
+    if _RUNNABLE_CELL.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if separator in text or '"' in text or "\n" in text else text
+
+
+def _escape(texts: Sequence[str], separator: str) -> Sequence[str]:
+    joined = "\0".join(texts)
+    is_plain = joined.isascii() and not joined.encode().translate(None, _PLAIN)
+    if is_plain and not (any(sign in joined for sign in "=@+-") and _RUNNABLE_AMONG_CELLS.search(f"\0{joined}\0")):
+        return texts
+    escaped = {text: _cell(text, separator) for text in set(texts)}
+    return list(map(escaped.__getitem__, texts))
+
+
+def render(table: Table, separator: str) -> Iterator[str]:
+    escape = partial(_escape, separator=separator)
+    yield separator.join(escape(table.fields)) + "\n"
+    for chunk in sizeable_chunks(table):
+        yield "\n".join(map(separator.join, zip(*(column_texts(column, "", escape) for column in chunk)))) + "\n"

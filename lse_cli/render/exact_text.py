@@ -1,0 +1,58 @@
+"""Columns as text for programs: every number is the shortest text that reads back to the same double."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import orjson
+
+from lse_cli.report import Column, Table, Value, values_of
+
+_MANY = 1000
+
+
+def bare(value: Value, null: str = "") -> str:
+    if value is None:
+        return null
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return repr(float(value) + 0.0) if isinstance(value, float) else str(value)  # adding zero turns −0 into 0
+
+
+def column_texts(column: Column, null: str, escape: Callable[[Sequence[str]], Sequence[str]]) -> Sequence[str]:
+    """`escape` makes a whole column of text safe for the format."""
+    if isinstance(column, range):
+        return list(map(str, column))
+    if isinstance(column, np.ndarray) and len(column) > _MANY:  # the same digits as repr, ten times as fast
+        text = orjson.dumps(column + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
+        return text.replace("null", null).split(",")
+    values = values_of(column)
+    try:
+        return escape(values)  # type: ignore[arg-type]
+    except TypeError:  # not all text
+        return [escape([value])[0] if isinstance(value, str) else bare(value, null) for value in values]
+
+
+def sizeable_chunks(table: Table) -> Iterator[Sequence[Column]]:
+    """The table's chunks, with runs of small ones joined and huge ones cut, and no empty ones."""
+    waiting: list[Sequence[Column]] = []
+    size = 0
+    for chunk in table.chunks():
+        for start in range(0, len(chunk[0]), 20 * _MANY):
+            waiting.append([column[start : start + 20 * _MANY] for column in chunk])
+            size += len(waiting[-1][0])
+            if size > 4 * _MANY or size * len(chunk) > 100 * _MANY:
+                yield _joined(waiting)
+                waiting, size = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(chunks: list[Sequence[Column]]) -> Sequence[Column]:
+    def join(parts: Iterable[Column]) -> Column:
+        parts = list(parts)
+        if all(isinstance(part, np.ndarray) for part in parts):
+            return np.concatenate(parts)  # type: ignore[arg-type]
+        return list(chain.from_iterable(map(values_of, parts)))
+
+    return chunks[0] if len(chunks) == 1 else [join(parts) for parts in zip(*chunks)]

@@ -1,0 +1,39 @@
+"""JSON, one table row a line, streamed."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from lse_cli.render.escape import CONTROLS
+from lse_cli.render.exact_text import column_texts, sizeable_chunks
+from lse_cli.report import Report, Table
+
+_PLAIN = bytes(set(range(32, 127)) - set(b'"\\')) + b"\0"
+
+
+def _string(text: str, is_ascii: bool) -> str:
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=is_ascii))
+
+
+def _rows(table: Table, is_ascii: bool) -> Iterator[str]:
+    def escape(texts: Sequence[str]) -> Sequence[str]:
+        joined = "\0".join(texts)
+        if joined.isascii() and not joined.encode().translate(None, _PLAIN):
+            return ('"' + joined.replace("\0", '"\0"') + '"').split("\0")
+        escaped = {text: _string(text, is_ascii) for text in set(texts)}
+        return list(map(escaped.__getitem__, texts))
+
+    keys = (_string(field, is_ascii).replace("%", "%%") for field in table.fields)
+    template = "\n      {" + ", ".join(f"{key}: %s" for key in keys) + "}"
+    for index, chunk in enumerate(sizeable_chunks(table)):
+        rows = zip(*(column_texts(column, "null", escape) for column in chunk))
+        yield "," * bool(index) + ",".join(map(template.__mod__, rows))
+
+
+def render(report: Report, is_ascii: bool) -> Iterator[str]:
+    yield f'{{\n  "command": "{report.command}",\n  "formula": {_string(report.formula, is_ascii)},\n  "tables": {{'
+    for index, table in enumerate(report.tables):
+        yield f'{"," * bool(index)}\n    "{table.name}": ['
+        yield from _rows(table, is_ascii)
+        yield "\n    ]"
+    notes = (f'\n    {{"code": "{note.code}", "message": {_string(note.message, is_ascii)}}}' for note in report.notes)
+    yield '\n  },\n  "notes": [' + ",".join(notes) + "\n  " * bool(report.notes) + "]\n}\n"

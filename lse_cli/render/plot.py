@@ -1,0 +1,122 @@
+"""A figure as PNG, SVG or PDF. The same figure gives the same bytes."""
+
+import io
+import logging
+import textwrap
+import warnings
+from itertools import cycle
+
+import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from lse_cli.figure import Figure, Marks, Panel
+from lse_cli.render.escape import one_line
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes differ too.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "osD^vPX*"
+_DASHES = ("-", "--", "-.", ":")
+_MOST_IN_A_LEGEND = 14
+_MOST_TICKS = 30
+_STYLE = {
+    "text.parse_math": False,  # a $ in a label is a dollar
+    "svg.hashsalt": "lse",
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_NO_DATE = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def render(figure: Figure, format: str) -> bytes:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    count = len(figure.panels)
+    columns = 1 if count == 1 else 2 if count <= 4 else 3
+    rows = -(-count // columns)
+    height = max([3.6, *(0.2 * _tick_lines(panel) + 1 for panel in figure.panels if panel.is_sideways)])
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of glyphs that the font lacks
+        canvas = Canvas(
+            (5 * columns, height + 3.6 * (rows - 1)) if count > 1 else (7.5, max(height, 4.8)), layout="constrained"
+        )
+        canvas.suptitle(_wrapped(figure.title, 60 + 25 * columns), fontweight="bold")
+        grid = canvas.add_gridspec(rows, columns, height_ratios=[height] + [3.6] * (rows - 1))
+        for index, panel in enumerate(figure.panels):
+            _draw(canvas.add_subplot(grid[divmod(index, columns)]), panel)
+        file = io.BytesIO()
+        canvas.savefig(file, format=format, dpi=130, metadata=_NO_DATE[format])
+    return file.getvalue()
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(one_line(text), width, max_lines=4, placeholder=" ...")
+
+
+def _tick_lines(panel: Panel) -> int:
+    return len(panel.categories) * max((_wrapped(name, 28).count("\n") + 1 for name in panel.categories), default=1)
+
+
+def _draw(axes: Axes, panel: Panel) -> None:
+    styles = zip(cycle(_COLOURS), cycle(_MARKERS), cycle(_DASHES))
+    handles, labels = [], []
+    for marks in panel.marks:
+        style = ("0.45", "o", "-") if marks.kind in ("points", "guide") else next(styles)
+        handle = _draw_marks(axes, marks, panel.is_sideways, *style)
+        if marks.label:
+            handles.append(handle)
+            labels.append(_wrapped(marks.label, 24))
+    along, across = (axes.yaxis, axes.xaxis) if panel.is_sideways else (axes.xaxis, axes.yaxis)
+    along.set_label_text(_wrapped(panel.x_label, 55))
+    across.set_label_text(_wrapped(panel.y_label, 50))
+    axes.set_title(panel.title)
+    if panel.categories:
+        places = range(0, len(panel.categories), -(-len(panel.categories) // _MOST_TICKS))
+        is_slanted = not panel.is_sideways and sum(map(len, panel.categories)) > 60
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
+        along.set_ticks(places, [_wrapped(panel.categories[at], 28) for at in places], **slant)  # type: ignore[arg-type]
+        ends = -0.5, len(panel.categories) - 0.5
+        axes.set(**({"ylim": ends[::-1]} if panel.is_sideways else {"xlim": ends}))
+    if panel.legend_title and len(handles) <= _MOST_IN_A_LEGEND:
+        axes.legend(handles, labels, title=_wrapped(panel.legend_title, 24), loc="upper left", bbox_to_anchor=(1, 1))
+    elif handles and not panel.legend_title:
+        axes.legend(handles, labels, fontsize=8)
+
+
+def _draw_marks(axes: Axes, marks: Marks, is_sideways: bool, colour: str, marker: str, dash: str) -> Artist:
+    x, y = (marks.y, marks.x) if is_sideways else (marks.x, marks.y)
+    if marks.kind == "points":
+        size, opacity = (4.5, 0.7) if len(x) < 200 else (2.5, 0.4)
+        return axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=opacity)[0]
+    if marks.kind == "guide":
+        return axes.plot(x, y, color="0.7", linewidth=0.8, zorder=1)[0]
+    if marks.kind == "named":
+        for index, (name, *point) in enumerate(zip(marks.names, x, y)):
+            is_right = point[0] > np.mean(axes.get_xlim())
+            offset, side = (-6 if is_right else 6, (3, -9, -3)[index % 3]), "right" if is_right else "left"
+            axes.annotate(name, (point[0], point[1]), xytext=offset, textcoords="offset points", ha=side, fontsize=8)
+        return axes.plot(x, y, "D", color=_COLOURS[1], markersize=5)[0]
+    if marks.low is not None and marks.high is not None:
+        if marks.kind == "line":
+            axes.fill_between(x, marks.low, marks.high, color=colour, alpha=0.18, linewidth=0)
+        else:
+            (axes.hlines if is_sideways else axes.vlines)(
+                marks.x, marks.low, marks.high, color=colour, linewidth=1.5 if len(x) < 50 else 0.4, zorder=3
+            )
+    if marks.kind == "line":
+        return axes.plot(x, y, color=colour, linestyle=dash)[0]
+    return axes.plot(
+        x,
+        y,
+        color=colour,
+        marker=marker,
+        markersize=5 if len(x) < 50 else 2,
+        linestyle=dash if marks.kind == "profile" else "",
+        zorder=4,
+    )[0]
