@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Lock
 from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
@@ -22,14 +23,16 @@ class _Scratch:
 
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
+        self._lock = Lock()
         self.size = 0
 
     @contextmanager
     def _at(self, position: int) -> Iterator[Any]:
         try:
-            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            self._file.seek(position)
-            yield self._file
+            with self._lock:
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.seek(position)
+                yield self._file
         except OSError as error:
             raise InputError(
                 f"cannot keep temporary data: {error.strerror}. Free some space, or set TMPDIR to another folder."

@@ -8,17 +8,17 @@ import numpy as np
 from lse_cli.analyses.oneway import group_means
 from lse_cli.analyses.sampling import Shown, sample_rows
 from lse_cli.analyses.study import Study
-from lse_cli.analyses.twoway import TwoWay
 from lse_cli.arrays import Floats
 from lse_cli.design.evaluate import RowError
 from lse_cli.distributions.classic import normal_quantiles
 from lse_cli.figure import Figure, Marks, Panel
 from lse_cli.formula.tree import names_in, show
-from lse_cli.model.cells import OneWay
 from lse_cli.model.fitted import Fitted
 from lse_cli.model.general import Model
 from lse_cli.model.inference import Estimates
+from lse_cli.model.oneway import OneWay
 from lse_cli.model.predictor import Predictor
+from lse_cli.model.twoway import TwoWay
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.options import ReadOptions
 

@@ -10,8 +10,8 @@ from lse_cli.analyses.anova import anova_table
 from lse_cli.arrays import Floats, Ints
 from lse_cli.core.quantiles import HELD_VALUES, quantiles
 from lse_cli.errors import listing
-from lse_cli.model.cells import OneWay
 from lse_cli.model.inference import Estimates, FTest
+from lse_cli.model.oneway import OneWay
 from lse_cli.report import Column, Note, Table
 from lse_cli.spool import Buckets, runs_of_keys
 

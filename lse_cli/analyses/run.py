@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lse_cli.analyses import rows
-from lse_cli.analyses.figures import figure_of
-from lse_cli.analyses.study import NEED_ROWS_AGAIN, Study
+from lse_cli.analyses.observations import DIAGNOSTICS, observations, store_observations
+from lse_cli.analyses.study import NEED_ROWS_AGAIN, SHOWN_AT_TIMES, Study
 from lse_cli.design.evaluate import RowError
 from lse_cli.design.recipe import Recipe
 from lse_cli.errors import InputError, ModelError, counted, listing
 from lse_cli.figure import Figure
-from lse_cli.model import saved
 from lse_cli.model.passes import Groups, read_sample
-from lse_cli.model.predictor import Predictor
 from lse_cli.model.store import RowStore
 from lse_cli.reader.files import Files
 from lse_cli.report import FIELDS, KEYS, Column, Note, Report, Table
@@ -23,7 +20,7 @@ from lse_cli.request import Request
 
 
 @contextmanager
-def _plain_errors(files: Files) -> Iterator[None]:
+def plain_errors(files: Files) -> Iterator[None]:
     try:
         yield
     except RowError as error:
@@ -61,27 +58,32 @@ def analyse(request: Request, files: Files, names: Sequence[str], is_default: bo
         or request.command == "blue-check"
         or not NEED_ROWS_AGAIN.isdisjoint(names)
     )
-    store = RowStore(rows.DIAGNOSTICS) if "observations" in names else None
-    with _plain_errors(files):
+    store = RowStore(DIAGNOSTICS) if "observations" in names else None
+    with plain_errors(files):
         if recipe.by:
             return Result(_by_group(recipe, files, Groups(files, recipe, keeps_rows, store), names, is_default, store))
         study = Study(read_sample(files, recipe, keeps_rows, store))
         tables = []
         for name in names:
             if store and name == "observations":
-                tables.append(rows.observations(store, None))
-                tables[-1].notes = rows.store_observations(study.model, store)
+                tables.append(observations(store, None))
+                tables[-1].notes = store_observations(study.model, store)
             elif not is_default or study.is_worth_showing(name):
                 tables.append(study.table(name))
         report = _report(request, files, tables, [*study.notes(), *(note for table in tables for note in table.notes)])
         report.rows, report.verdict, report.has_violation = study.fit.sample.size, study.verdict, study.has_violation
-        return Result(report, _saved(study, files) if saves else None, figure_of(study) if plots else None)
+        result = Result(report)
+        if saves:
+            from lse_cli.model import predictor, saved
 
+            columns = study.table("coefficients").columns()
+            frozen = predictor.Predictor.of(study.model, files.options, files.date_columns)
+            result.saved = saved.dumps(frozen, dict(zip(columns["term"], columns["estimate"])))
+        if plots:
+            from lse_cli.analyses.figures import figure_of
 
-def _saved(study: Study, files: Files) -> str:
-    columns = study.table("coefficients").columns()
-    predictor = Predictor.of(study.model, files.options, files.date_columns)
-    return saved.dumps(predictor, dict(zip(columns["term"], columns["estimate"])))
+            result.figure = figure_of(study)
+        return result
 
 
 @dataclass
@@ -110,14 +112,14 @@ def _by_group(
             study = Study(sample)
             outcome.notes += study.notes()
         except ModelError as error:
-            outcome.fail(error, [name for name in names if not (is_default and name in ("aliases", "nonadditivity"))])
+            outcome.fail(error, [name for name in names if not (is_default and name in SHOWN_AT_TIMES)])
             continue
         size += sample.size
         violating += [group] * study.has_violation
         for name in names:
             try:
                 if store and name == "observations":
-                    outcome.notes += rows.store_observations(study.model, store)
+                    outcome.notes += store_observations(study.model, store)
                 elif not is_default or study.is_worth_showing(name):
                     outcome.tables[name] = table = study.table(name)
                     outcome.notes += table.notes
@@ -132,7 +134,7 @@ def _by_group(
         if len(parts) == len(ordered) and not any(table for _, table in parts):
             raise ModelError(f"in every group of {recipe.by}, and first in '{ordered[0][0]}': {ordered[0][1].failure}")
         if store and name == "observations":
-            tables.append(rows.observations(store, groups.names))
+            tables.append(observations(store, groups.names))
         elif parts:
             tables.append(_stacked(name, parts))
 
@@ -176,9 +178,3 @@ def _stacked(name: str, parts: list[tuple[str, Table | None]]) -> Table:
 
     captions = {table.caption for _, table in parts if table}
     return Table(name, ("by", *FIELDS[name]), chunks, caption=captions.pop() if len(captions) == 1 else "")
-
-
-def predict(predictor: Predictor, files: Files, level: float) -> Report:
-    with _plain_errors(files):
-        table = rows.predictions(predictor, files, level)
-    return Report("predict", predictor.formula, [table], table.notes, level=level)

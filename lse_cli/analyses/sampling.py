@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lse_cli.analyses.rows import diagnostics
+from lse_cli.analyses.observations import diagnostics
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.model.fitted import Fitted, Rows
 from lse_cli.model.general import Model

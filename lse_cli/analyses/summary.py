@@ -11,6 +11,8 @@ from lse_cli.model.fitted import Fitted
 from lse_cli.report import Note, Table
 from lse_cli.spool import Spool
 
+_MANY_ROWS = 100_000
+
 
 def model_table(fit: Fitted) -> Table:
     rows = fit.sample.size
@@ -42,10 +44,17 @@ def model_table(fit: Fitted) -> Table:
 
 
 def residual_summary(fit: Fitted) -> Table:
+    if not fit.rss:
+        return Table.of_rows("residual_summary", [[0.0] * 5])
     residuals: Spool[Floats] = Spool()
-    for chunk in fit.scan(lambda rows: rows.weighted(rows.residuals())):
+    residual_map, noise = fit.residual_map, 0.0
+    if fit.sample.size > _MANY_ROWS and fit.sample.summary.rounding(fit.sample.layout.response):
+        # A response of 17 digits or from log() is itself rounded, so doubles do as well unless much cancels.
+        residual_map, noise = residual_map.coarser(2.0**20), fit.sigma * 2.0**-42
+    for chunk in fit.scan(lambda rows: rows.weighted(residual_map(rows.slabs)[0])):
         residuals.append(chunk, chunk.nbytes)
-    row = quantiles(residuals, fit.sample.size, [Fraction(quarters, 4) for quarters in range(5)])
+    found = quantiles(residuals, fit.sample.size, [Fraction(quarters, 4) for quarters in range(5)])
+    row = [value if abs(value) > noise else 0.0 for value in found]
     return Table.of_rows("residual_summary", [row], caption="times √weight" if fit.sample.recipe.weights else "")
 
 

@@ -37,7 +37,7 @@ def start_engine(threads: int | None) -> None:
         gc.set_threshold(20_000)
         gc.enable()
     # Freeing one large array teaches glibc to reuse memory, and not to fault in fresh pages for every block.
-    numpy.empty(30 << 20, numpy.uint8)
+    numpy.empty(24 << 20, numpy.uint8)
 
 
 def _screen(is_standard: bool) -> Screen:

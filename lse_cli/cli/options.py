@@ -168,5 +168,5 @@ reading = together(
     option(INPUT, "--skip", type=_COUNT, metavar="N", help="Leave out the first N lines."),
     option(INPUT, "--skip-footer", type=_COUNT, metavar="N", help="Leave out the last N rows."),
     option(INPUT, "--no-header", is_flag=True, help="The first line is data. The columns are c1, c2 and so on."),
-    option(INPUT, "--threads", type=click.IntRange(1, 256), metavar="N", help="Changes the speed, never a digit. The default is the cores, up to 4."),
+    option(INPUT, "--threads", type=click.IntRange(1, 256), metavar="N", help="Changes the speed, never a digit. The default is as many cores as 300 MB allow."),
 )  # fmt: skip

@@ -8,6 +8,7 @@ from lse_cli.cli import options
 from lse_cli.cli.arguments import Selection, input_paths, read_options, require
 from lse_cli.cli.execute import open_destinations, start_engine, write_report
 from lse_cli.cli.progress import progress
+from lse_cli.report import Report
 
 _SHOWN = ("predictions",)
 
@@ -35,7 +36,8 @@ def predict(**given: Any) -> int:
     with ExitStack() as stack:
         output = open_destinations(given, [given["model"], *paths], stack)["output"]
         start_engine(given["threads"])
-        from lse_cli.analyses import run
+        from lse_cli.analyses.predictions import predictions
+        from lse_cli.analyses.run import plain_errors
         from lse_cli.model.saved import load
         from lse_cli.reader.files import Files
 
@@ -48,8 +50,9 @@ def predict(**given: Any) -> int:
             date_format=typed.date_format or saved.date_format,
         )
         files = Files(paths, predictor.reading, [*predictor.numeric_columns, *predictor.levels])
-        with progress(files):
-            report = run.predict(predictor, files, given["level"])
+        with progress(files), plain_errors(files):
+            table = predictions(predictor, files, given["level"])
+        report = Report("predict", predictor.formula, [table], table.notes, level=given["level"])
         write_report(report, selection, given, output)
         output.commit()
     return 0

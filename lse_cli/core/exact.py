@@ -54,7 +54,7 @@ class Exact:
 
     @property
     def size(self) -> int:
-        return self.parts.shape[1]
+        return len(self.parts[0])
 
     def magnitude(self) -> float:
         """A bound on the absolute values, infinite beyond the range of doubles."""
@@ -71,6 +71,8 @@ class Exact:
 
     def doubles(self) -> Floats:
         values: Floats = self.parts[0].astype(np.float64, copy=False)
+        if len(self.parts) == 1 and self.scale is ONE:
+            return values
         if len(self.parts) == 1 and self.scale.numerator == 1 and self.scale.denominator <= 10**22:
             return values / float(self.scale.denominator)  # one rounding: a decimal becomes its own double
         for part in self.parts[1:]:

@@ -47,6 +47,9 @@ class RowMap:
     def _largest(self) -> Floats:
         return np.concatenate([np.abs(table).max(axis=2) for table in self._rough])
 
+    def coarser(self, factor: float) -> "RowMap":
+        return RowMap(self.coefficients, self.bits, self.resolution * factor, self.blur)
+
     def term_sizes(self, slabs: Sequence[Slab]) -> Floats:
         """What the outputs would be if nothing cancelled."""
         return _sum([np.abs(table) for table in self._rough], [np.abs(values) for values in _doubles(slabs)], slabs)
@@ -96,7 +99,7 @@ class RowMap:
             )
             peaks += [tops[column] if place == cut[column][1] - 1 else LIMB for column, place in limbs]
         one = 1 << self.bits
-        layers = []
+        layers: list[list[Floats]] = []
         while True:
             rough = [(rest / one).astype(np.float64) for rest in rests]
             bound = np.array(peaks) @ np.concatenate([np.abs(table).max(axis=2) for table in rough])
@@ -117,7 +120,7 @@ def _sum(tables: Sequence[Floats], values: Sequence[Floats], slabs: Sequence[Sla
     total: Floats | None = None
     for table, rows, slab in zip(tables, values, slabs):
         if slab.cells is None:
-            terms = iter([table[:, :, 0].T @ rows])
+            terms = iter([np.dot(table[:, :, 0].T, rows)])
         else:
             terms = (by_cell.take(slab.cells, axis=1) * row for by_cell, row in zip(table, rows))
         for term in terms:

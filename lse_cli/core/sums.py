@@ -45,31 +45,37 @@ def cross_products(
 ) -> Products:
     """Columns must be cut into limbs. `cells` gives each row's flat position in a table of that `shape`."""
     rows, count = left[0].size, math.prod(shape)
-    limb_pairs = sum(len(column.parts) for column in left) * sum(len(column.parts) for column in right)
+    limb_pairs = _limb_count(left) * _limb_count(right)
     if cells is None:
-        sums = _by_blas(left, right, slice(None), [0, rows])
-    elif limb_pairs > 32 and rows * limb_pairs > 8000 * count:  # enough work in each cell to repay a sort
+        sums = _by_blas(left, right, [0, rows])
+    elif limb_pairs > 32 and rows * limb_pairs > 20_000 * count:  # enough work in each cell to repay a sort
         order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
-        sums = _by_blas(left, right, order, [0, *np.cumsum(np.bincount(cells, minlength=count)).tolist()])
+        in_order = {id(column): column.take(order) for column in (*left, *right)}
+        edges = [0, *np.cumsum(np.bincount(cells, minlength=count)).tolist()]
+        sums = _by_blas([in_order[id(column)] for column in left], [in_order[id(column)] for column in right], edges)
     else:
         sums = _by_scatter(left, right, cells, count)
     return Products(cut_of(left), cut_of(right), sums.reshape(*shape, *sums.shape[1:]), rows)
 
 
-def _by_blas(left: Sequence[Exact], right: Sequence[Exact], order: slice | Ints, edges: list[int]) -> Ints:
-    def stacked(columns: Sequence[Exact]) -> Floats:
-        limbs = np.concatenate([column.parts for column in columns], dtype=np.float64)
-        return limbs if isinstance(order, slice) else limbs.take(order, axis=1)
+def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int]) -> Ints:
+    def stacked(columns: Sequence[Exact], rows: slice) -> Floats:
+        return np.concatenate([column.parts[:, rows] for column in columns], dtype=np.float64)
 
-    left_limbs = stacked(left)
     is_square = len(left) == len(right) and all(one is other for one, other in zip(left, right))
-    right_limbs = left_limbs if is_square else stacked(right)  # numpy then halves the work
-    sums = np.zeros((len(edges) - 1, len(left_limbs), len(right_limbs)), np.int64)
+    sums = np.zeros((len(edges) - 1, _limb_count(left), _limb_count(right)), np.int64)
     for total, first, last in zip(sums, edges, edges[1:]):
         for start in range(first, last, _BLAS_ROWS):
             rows = slice(start, min(start + _BLAS_ROWS, last))
-            np.add(total, left_limbs[:, rows] @ right_limbs[:, rows].T, out=total, dtype=np.int64, casting="unsafe")
+            limbs = stacked(left, rows)
+            # Unlike @, dot lets other threads run however small its result. It halves the work for a square.
+            products = np.dot(limbs, (limbs if is_square else stacked(right, rows)).T)
+            np.add(total, products, out=total, dtype=np.int64, casting="unsafe")
     return sums
+
+
+def _limb_count(columns: Sequence[Exact]) -> int:
+    return sum(len(column.parts) for column in columns)
 
 
 def _by_scatter(left: Sequence[Exact], right: Sequence[Exact], cells: Ints, count: int) -> Ints:
@@ -147,9 +153,9 @@ class CrossSums:
         if not levels and all(places == list(range(size)) for places, size in zip(slots, needed)):
             self._recent += products.sums
         elif any(np.bincount(ids).max() > 1 for ids in levels):
-            np.add.at(self._recent, np.ix_(*levels, *slots), products.sums)
+            np.add.at(self._recent, np.ix_(*levels, *map(np.array, slots)), products.sums)
         else:
-            self._recent[np.ix_(*levels, *slots)] += products.sums
+            self._recent[np.ix_(*levels, *map(np.array, slots))] += products.sums
         self._recent_rows += products.rows
         if self._recent_rows >= _INT64_ROWS or len(self._left.slots) > 2 * len(slots[0]) + 4:
             self._carry()

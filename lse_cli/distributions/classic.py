@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
 
 from lse_cli.arrays import Floats
+from lse_cli.distributions.special import special
 
 
 def t_tails(statistics: Floats, df: Floats | float) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -36,11 +37,19 @@ class Batch:
     def missing(self) -> dict[str, Flags]:
         """For each column that has gaps, where they are."""
         is_missing = np.isnan(self.numbers)
-        gaps = {self.names[row]: is_missing[row] for row in np.flatnonzero(is_missing.any(axis=1))}
+        gaps = {self.names[row]: is_missing[row] for row in np.flatnonzero(is_missing.any(axis=1)).tolist()}
         for name, labels in self.labels.items():
             if labels.codes.min(initial=0) < 0:
                 gaps[name] = gaps.get(name, False) | (labels.codes < 0)
         return gaps
+
+    def has_empty_row(self) -> bool:
+        is_empty = np.ones(self.size, bool)
+        for gaps in chain(map(np.isnan, self.numbers), (labels.codes < 0 for labels in self.labels.values())):
+            is_empty &= gaps
+            if not is_empty.any():
+                return False
+        return True
 
     def take(self, rows: Ints) -> "Batch":
         """Some rows whose labels are not missing."""

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _LONG_BLANK = 1 << 12
 
 def block_size(fields: int) -> int:
     """Parsing takes memory by the row and time by the column, so wider files get larger blocks."""
-    return (2 if fields < 6 else 4 if fields < 100 else 6) << 20
+    return (1 if fields < 4 else 2 if fields < 60 else 4 if fields < 600 else 8) << 20
 
 
 @dataclass
@@ -29,6 +29,10 @@ class Block:
     data: bytes  # whole rows, ending with a line end
     first_line: int
     quotes: Quotes
+    lines: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.lines = count_lines(self.data)
 
 
 def blank_bytes(header: Header) -> bytes:
@@ -38,7 +42,7 @@ def blank_bytes(header: Header) -> bytes:
 def read_blocks(source: Source, header: Header, buffer: bytes, options: ReadOptions) -> Iterator[Block]:
     line, size = header.first_line, block_size(len(header.names))
     previous = b""
-    buffer += b"" if source.is_exhausted else source.read(size)
+    buffer = buffer if source.is_exhausted else source.extend(buffer, size, line)
     while not source.is_exhausted:
         buffer, end = _content_end(buffer, header)
         # The last lines wait, in case they are the footer.
@@ -46,10 +50,10 @@ def read_blocks(source: Source, header: Header, buffer: bytes, options: ReadOpti
             end = max(0, buffer.rfind(b"\n", 0, end))
         if end and (block := _whole_rows(buffer[: end + 1], header, line)):
             yield block
-            previous, buffer, line = block.data, buffer[len(block.data) :], line + count_lines(block.data)
+            previous, buffer, line = block.data, buffer[len(block.data) :], line + block.lines
         if len(buffer) - buffer.rfind(b"\n") > limits.LINE_BYTES + 1:
             raise too_long(source.name, line + count_lines(buffer))
-        buffer += source.read(size)
+        buffer = source.extend(buffer, size, line)
 
     data = _without_footer(buffer if buffer.endswith(b"\n") else buffer + b"\n", header, options.skip_footer or 0)
     if data:

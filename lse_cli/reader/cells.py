@@ -11,6 +11,8 @@ import pandas as pd
 from lse_cli.arrays import Floats, Ints
 from lse_cli.reader.records import Records
 
+LongRowError = pd.errors.ParserError
+
 _WORD = 8
 _MOST_FIXED_WIDTH = 48
 
@@ -34,11 +36,13 @@ def _parse(records: Records, positions: Collection[int], **settings: Any) -> pd.
         usecols=None if len(positions) == len(records.header.names) else sorted(positions),
         engine="c",
         low_memory=False,
-        skipinitialspace=True,
+        skipinitialspace=records.is_padded,  # it costs a third more
         skip_blank_lines=False,
         keep_default_na=False,
         **settings,
     )
+    if frame.shape != (len(records.lines), len(positions)):
+        raise LongRowError
     return frame
 
 

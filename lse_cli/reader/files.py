@@ -3,21 +3,25 @@
 import os
 import stat
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from lse_cli.errors import InputError, listing
 from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import LINES_A_FILE, Batch, parse_batch
-from lse_cli.reader.blocks import Block, read_blocks
+from lse_cli.reader.blocks import Block, block_size, read_blocks
+from lse_cli.reader.cells import LongRowError
 from lse_cli.reader.header import Header, read_header
 from lse_cli.reader.labels import Levels
 from lse_cli.reader.options import ReadOptions
-from lse_cli.reader.records import check_records
+from lse_cli.reader.records import Records, check_records, unchecked_records
 from lse_cli.reader.source import Source, display_name
 from lse_cli.reader.survey import Contents, Kind, Plan, Roles, Survey
 from lse_cli.spool import Spool
 
 Result = TypeVar("Result")
+
+_BYTES_IN_FLIGHT = 6 << 20  # parsing takes some twenty times the memory of its text
 
 
 class Files:
@@ -70,15 +74,27 @@ class Files:
 
         def parse(task: tuple[Block, Plan, int]) -> list[Result]:
             block, plan, file_index = task
-            records = check_records(block, plan.header)
+            quick = self._quick_batch(block, plan, file_index)
+            records = quick[0] if quick else check_records(block, plan.header)
             if not len(records.lines):
                 return []
-            batch = parse_batch(records, plan, self.options, file_index)
+            batch = quick[1] if quick else parse_batch(records, plan, self.options, file_index)
             batch.text = records.text() if keeps_text else None
             return [work(batch)]
 
-        for results in ordered_map(parse, self._tasks(roles)):
+        affordable = min(4, max(2, _BYTES_IN_FLIGHT // block_size(len(self.header.names))))
+        for results in ordered_map(parse, self._tasks(roles), affordable):
             yield from results
+
+    def _quick_batch(self, block: Block, plan: Plan, file_index: int) -> tuple[Records, Batch] | None:
+        """Parse first and skip the check of each row, if nothing then looks amiss."""
+        reads_all = len(set(plan.positions.values())) == len(plan.header.names)
+        if reads_all and (records := unchecked_records(block, plan.header)):
+            with suppress(InputError, LongRowError):
+                batch = parse_batch(records, plan, self.options, file_index)
+                if not batch.has_empty_row():
+                    return records, batch
+        return None
 
     def _tasks(self, roles: Roles) -> Iterator[tuple[Block, Plan, int]]:
         for file_index, path in enumerate(self._paths):

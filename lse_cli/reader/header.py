@@ -34,6 +34,7 @@ class Header:
     names: list[str]  # one for each field of a row; empty for row names, and for columns with no name and no values
     has_row_names: bool
     has_spare_field: bool  # rows end in a separator, and the header does not
+    is_padded: bool  # spaces follow the separators
     first_line: int  # of the rows
     sample: list[list[str]]  # the first rows
 
@@ -114,14 +115,15 @@ def read_header(source: Source, options: ReadOptions, wanted: Collection[str]) -
         if rows and _RULE.fullmatch(lines[rows[0].start]):
             start, rows = rows[0].end, rows[1:]
     rest = head[sum(len(piece) + 1 for piece in pieces[:start]) :]
-    return _fit_to_rows(source.name, separator, names, rows, skipped + start + 1), rest
+    is_padded = separator != SPACES and f"{separator} ".encode() in rest[:4096] and b'"' not in rest[:4096]
+    return _fit_to_rows(source.name, separator, is_padded, names, rows, skipped + start + 1), rest
 
 
 def _read_head(source: Source, skip: int) -> tuple[bytes, int]:
     """The first lines, without those that --skip names or all but the last of a long run of comments."""
     head, skipped = b"", 0
     while True:
-        head += source.read(max(_HEAD_BYTES, len(head) // 2))
+        head = source.extend(head, max(_HEAD_BYTES, len(head) // 2), skipped + 1)
         *dropped, head = head.split(b"\n", skip - skipped) if skip > skipped else [head]
         skipped += len(dropped)
         preamble = re.match(rb"(?:(?:#[^\n]*)?\n(?=[#\n]))*+", head)
@@ -202,7 +204,9 @@ def _names(row: _Row, below: list[_Row], wanted: set[str]) -> list[str]:
     return [unicodedata.normalize("NFC", name) for name in names]
 
 
-def _fit_to_rows(source: str, separator: str, names: list[str], rows: list[_Row], first_line: int) -> Header:
+def _fit_to_rows(
+    source: str, separator: str, is_padded: bool, names: list[str], rows: list[_Row], first_line: int
+) -> Header:
     width = _usual_width(rows) if rows else len(names)
     sample = [row.cells for row in rows if len(row.cells) == width]
     has_spare_field = False
@@ -217,4 +221,6 @@ def _fit_to_rows(source: str, separator: str, names: list[str], rows: list[_Row]
     sample = [row.cells for row in rows if len(row.cells) == len(names)]
     has_values = [any(column) for column in zip(*sample)] or [False] * len(names)
     names = [name or (f"c{at + 1}" if at and has_values[at] else "") for at, name in enumerate(names)]
-    return Header(source, separator, names, not names[0] and has_values[0], has_spare_field, first_line, sample)
+    return Header(
+        source, separator, names, not names[0] and has_values[0], has_spare_field, is_padded, first_line, sample
+    )

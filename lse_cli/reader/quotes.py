@@ -18,6 +18,7 @@ _NONE = np.empty(0, np.intp)
 class Quotes:
     opens: Ints
     closes: Ints  # the length of the data, for a field that is still open at its end
+    is_padded: bool = False  # spaces stand before some opening quote
 
     def cover(self, positions: Ints) -> Flags:
         inside: Flags = np.searchsorted(self.opens, positions) > np.searchsorted(self.closes, positions)
@@ -25,7 +26,7 @@ class Quotes:
 
     def before(self, end: int) -> "Quotes":
         count = np.searchsorted(self.opens, end)
-        return Quotes(self.opens[:count], self.closes[:count])
+        return Quotes(self.opens[:count], self.closes[:count], self.is_padded)
 
 
 def unclosed(header: Header, line: int) -> InputError:
@@ -53,7 +54,7 @@ def find_quotes(data: bytes, header: Header, first_line: int) -> Quotes:
 
 
 def _one_by_one(data: bytes, edges: bytes, header: Header, first_line: int) -> Quotes:
-    opens, closes, position = [], [], 0
+    opens, closes, position, is_padded = [], [], 0, False
     while (start := data.find(b'"', position)) >= 0:
         before = start - 1
         while data[before] == ord(" ") and data[before] not in edges:
@@ -66,6 +67,7 @@ def _one_by_one(data: bytes, edges: bytes, header: Header, first_line: int) -> Q
             # `"big" one` harms nothing. If the quotes hold a separator too, the first was never closed.
             if not ends_field and any(byte in edges for byte in data[start:close]):
                 raise unclosed(header, first_line + count_lines(data, start))
+            is_padded |= before < start - 1
             opens.append(start)
             closes.append(close)
-    return Quotes(np.array(opens, np.intp), np.array(closes, np.intp))
+    return Quotes(np.array(opens, np.intp), np.array(closes, np.intp), is_padded)

@@ -34,11 +34,25 @@ class Records:
     header: Header
     data: bytes
     lines: Ints  # on which each row starts
+    is_padded: bool  # spaces follow some separators
 
     def text(self) -> Text:
         header = self.header
         shown = {at: name for at, name in enumerate(header.names) if name or (not at and header.has_row_names)}
         return Text(self.data, header.separator, shown)
+
+
+def unchecked_records(block: Block, header: Header) -> Records | None:
+    """The rows as they are, if the separators add up. Then a short row implies a long one, and the parser finds that
+    as long as it reads every column. Blank rows of separators remain for the caller to notice."""
+    is_simple = header.separator != SPACES and not header.has_spare_field and not len(block.quotes.opens)
+    if is_simple and len(block.data) <= limits.LINE_BYTES:
+        separators = np.count_nonzero(np.frombuffer(block.data, np.uint8) == ord(header.separator))
+        if separators == block.lines * (len(header.names) - 1) > 0:
+            return Records(
+                header, block.data, np.arange(block.first_line, block.first_line + block.lines), header.is_padded
+            )
+    return None
 
 
 def check_records(block: Block, header: Header) -> Records:
@@ -71,8 +85,8 @@ def check_records(block: Block, header: Header) -> Records:
     if (is_ragged := is_ragged & ~is_blank).any():
         raise _ragged(header, int(lines[is_ragged][0]), int(fields[is_ragged][0]))
     if is_blank.any():
-        return Records(header, codes[np.repeat(~is_blank, ends + 1 - starts)].tobytes(), lines[~is_blank])
-    return Records(header, data, lines)
+        data, lines = codes[np.repeat(~is_blank, ends + 1 - starts)].tobytes(), lines[~is_blank]
+    return Records(header, data, lines, header.is_padded or quotes.is_padded)
 
 
 def _counter(flags: Flags) -> Callable[[Ints], Ints]:

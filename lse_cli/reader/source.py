@@ -44,7 +44,7 @@ class Source:
     def __init__(self, path: str, encoding: str) -> None:
         self.name, self._encoding = display_name(path), encoding
         self.is_exhausted = False
-        self._lines = self._bytes = 0
+        self._bytes = 0
         try:
             self._file = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
             start = self._file.peek(16)
@@ -64,11 +64,11 @@ class Source:
         if self._encoding == "utf-8" and b"\0" in start[:16]:
             raise InputError(f"{self.name} is binary, or text that needs --encoding (such as utf-16-le). {_EXPORT}")
 
-    def _fail(self, error: Exception) -> NoReturn:
+    def _fail(self, error: Exception, line: int = 1) -> NoReturn:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"cannot read {self.name}: {error.strerror}.") from None
         raise InputError(
-            f"{self.name} is a damaged or cut-off archive, after {self._lines:,} lines. Fetch it again."
+            f"{self.name}, line {line} or later: the archive is damaged or cut off. Fetch it again."
         ) from None
 
     @property
@@ -76,8 +76,8 @@ class Source:
         """Bytes taken from the file."""
         return self._bytes
 
-    def read(self, characters: int) -> bytes:
-        """That many characters, unless the input ends first: a pipe is cut just where a file is."""
+    def extend(self, buffer: bytes, characters: int, first_line: int) -> bytes:
+        """Append that many characters, unless the input ends first: a pipe is cut just where a file is."""
         try:
             text = self._text.read(characters)
             self.is_exhausted = len(text) < characters
@@ -86,13 +86,12 @@ class Source:
         except UnicodeError as error:
             before = error.object.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
             raise InputError(
-                f"{self.name}, line {self._lines + before + 1}: these bytes are not {self._encoding} text. "
+                f"{self.name}, line {first_line + count_lines(buffer) + before}: these bytes are not {self._encoding} text. "
                 "Name the encoding, as in --encoding cp1252 for a CSV from Excel on Windows."
             ) from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            self._fail(error)
-        self._lines += count_lines(data)
+            self._fail(error, first_line + count_lines(buffer))
         self._bytes = self._file.tell() if self._file.seekable() else self._bytes + len(data)
         if self.is_exhausted:
             self._file.close()
-        return data
+        return buffer + data
