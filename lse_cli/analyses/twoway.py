@@ -52,7 +52,9 @@ def simple_effects(model: TwoWay) -> Table:
             places = [(own, at) if factor == 0 else (at, own) for own in range(len(model.levels[factor]))]
             first, *others = [model.cell_mean(cell) for cell in places if model.counts[cell]]
             differences = [Linear.sum_of([(ONE, other), (-ONE, first)]) for other in others]
-            tested = hypothesis.all_zero(model.fit, differences) if others else hypothesis.sequential(model.fit, [])
+            tested = (
+                hypothesis.all_zero(model.fit, differences) if others else hypothesis.sequential(model.fit, range(0))
+            )
             test = model.inference.f_test(tested)
             rows.append((model.labels[factor], level, test.df, double(tested.sum_sq), test.statistic, test.p_value))
     note = Note("nothing_to_test", "Where only one cell has rows, there is no simple effect to test.")

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from lse_cli.render.terminal import Screen
 
 VIOLATION = 3
+_MALLOC_OPTIONS = {-8: 1, -3: 32 << 20, -1: 64 << 20}  # M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def start_engine(threads: int | None) -> None:
-    import numpy
+    import ctypes
 
     import lse_cli.analyses.run  # noqa: F401
     from lse_cli.parallel import use_threads
@@ -36,8 +37,10 @@ def start_engine(threads: int | None) -> None:
         gc.freeze()
         gc.set_threshold(20_000)
         gc.enable()
-    # Freeing one large array teaches glibc to reuse memory, and not to fault in fresh pages for every block.
-    numpy.empty(24 << 20, numpy.uint8)
+    # By default glibc gives each thread a heap of its own, and faults in fresh pages for every block's arrays.
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        for parameter, value in _MALLOC_OPTIONS.items():
+            set_option(parameter, value)
 
 
 def _screen(is_standard: bool) -> Screen:

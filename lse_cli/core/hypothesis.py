@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from lse_cli.arrays import Bigs, Flags, Floats
+from lse_cli.arrays import Bigs, Floats
 from lse_cli.core.fixed import product, to_floats
 from lse_cli.core.functions import Functions, Linear
 from lse_cli.core.rational import ZERO, bigs
@@ -48,9 +48,9 @@ def all_zero(fit: Fit, equations: Sequence[Linear]) -> Hypothesis:
     )
 
 
-def sequential(fit: Fit, columns: Sequence[int]) -> Hypothesis:
+def sequential(fit: Fit, columns: range) -> Hypothesis:
     """What these columns of the model add to those before them."""
-    is_chosen: Flags = np.isin(fit.span.columns, columns)[fit.span.kept]
+    is_chosen = np.array([column in columns for column in fit.span.columns], bool)[fit.span.kept]
     gaps = fit.projection.coordinates[is_chosen]
     return Hypothesis(
         len(gaps),

@@ -13,6 +13,7 @@ from lse_cli.core.exact import LIMB_BITS, Exact
 from lse_cli.core.rational import ONE, bigs, common_unit, multiple
 
 _BLAS_ROWS = 8192  # 2·20 + 13 bits: every partial sum is exact in a double
+_TILE = 32  # columns; keeps what is in flight small for a wide weighted model
 _INT64_ROWS = 1 << 22  # 2·20 + 22 bits leave an int64 room for one more block
 
 Cut: TypeAlias = tuple[tuple[Fraction, int], ...]  # the scale and the number of limbs of each column
@@ -67,10 +68,12 @@ def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int]) ->
     for total, first, last in zip(sums, edges, edges[1:]):
         for start in range(first, last, _BLAS_ROWS):
             rows = slice(start, min(start + _BLAS_ROWS, last))
-            limbs = stacked(left, rows)
-            # Unlike @, dot lets other threads run however small its result. It halves the work for a square.
-            products = np.dot(limbs, (limbs if is_square else stacked(right, rows)).T)
-            np.add(total, products, out=total, dtype=np.int64, casting="unsafe")
+            limbs, done = stacked(right, rows), 0
+            tiles = (stacked(left[at : at + _TILE], rows) for at in range(0, len(left), _TILE))
+            for tile in [limbs] if is_square else tiles:
+                # Unlike @, dot lets other threads run however small its result. It halves the work for a square.
+                part = total[done : (done := done + len(tile))]
+                np.add(part, np.dot(tile, limbs.T), out=part, dtype=np.int64, casting="unsafe")
     return sums
 
 
@@ -152,6 +155,10 @@ class CrossSums:
         self._recent = _grown(self._recent, needed)
         if not levels and all(places == list(range(size)) for places, size in zip(slots, needed)):
             self._recent += products.sums
+        elif not levels:
+            right = np.array(slots[1])
+            for slot, sums in zip(slots[0], products.sums):
+                self._recent[slot, right] += sums
         elif any(np.bincount(ids).max() > 1 for ids in levels):
             np.add.at(self._recent, np.ix_(*levels, *map(np.array, slots)), products.sums)
         else:

@@ -1,8 +1,7 @@
 """Results for each row, kept beside the rows as they were typed until all is known to have gone well."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from lse_cli.arrays import Floats, Ints
 from lse_cli.reader.records import Text
 from lse_cli.spool import Buckets, Spool
 
-_CELLS_A_CHUNK = 1 << 17
+_CELLS_A_CHUNK = 1 << 15
 
 
 class RowStore:
@@ -40,18 +39,19 @@ class RowStore:
         """`results` is quantities × rows. They may come in any order, once their text is here."""
         self._results.add(np.searchsorted(self._starts, rows, "right") - 1, np.column_stack([rows, results.T]))
 
-    def chunks(self) -> Iterator[tuple[list[Sequence[str]], range, Floats, Ints]]:
+    def chunks(self) -> Iterator[tuple[list[list[str]], range, Floats, Ints]]:
         """The input's columns, the row numbers from 1, the results (NaN where there are none), and the groups."""
         step = max(1, _CELLS_A_CHUNK // (len(self._columns) + self._width))
         for index, ((text, groups), start, end) in enumerate(zip(self._texts, self._starts, self._starts[1:])):
             results = np.full((self._width, end - start), np.nan)
             for _, records in self._results.pieces(index, index + 1):
                 results[:, records[:, 0].astype(np.intp) - start] = records[:, 1:].T
-            positions, cells = _numbered(text), text.cells()
-            for first in range(0, end - start, step):
-                columns = list(zip(*islice(cells, step)))
-                size = len(columns[0])
-                shown = [columns[positions[key]] if key in positions else ("",) * size for key in self._columns]
+            positions = _numbered(text)
+            for first, cells in zip(range(0, end - start, step), text.cells(step)):
+                size = len(cells) // text.width
+                shown = [
+                    cells[positions[key] :: text.width] if key in positions else [""] * size for key in self._columns
+                ]
                 rows = slice(first, first + size)
                 ids = np.zeros(size, np.intp) if groups is None else groups[rows]
                 yield shown, range(start + 1, end + 1)[rows], results[:, rows], ids

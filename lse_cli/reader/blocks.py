@@ -21,7 +21,7 @@ _LONG_BLANK = 1 << 12
 
 def block_size(fields: int) -> int:
     """Parsing takes memory by the row and time by the column, so wider files get larger blocks."""
-    return (1 if fields < 4 else 2 if fields < 60 else 4 if fields < 600 else 8) << 20
+    return (1 if fields < 4 else 2 if fields < 60 else 3 if fields < 600 else 8) << 20
 
 
 @dataclass

@@ -21,6 +21,7 @@ from lse_cli.spool import Spool
 
 Result = TypeVar("Result")
 
+_SMALL_FILE = 1 << 17
 _BYTES_IN_FLIGHT = 6 << 20  # parsing takes some twenty times the memory of its text
 
 
@@ -83,6 +84,8 @@ class Files:
             return [work(batch)]
 
         affordable = min(4, max(2, _BYTES_IN_FLIGHT // block_size(len(self.header.names))))
+        if self.total_bytes and self.total_bytes < _SMALL_FILE * len(self._paths):
+            affordable = 1  # small files are mostly Python's own work, which threads only slow down
         for results in ordered_map(parse, self._tasks(roles), affordable):
             yield from results
 

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 from shlex import quote
 
 import numpy as np
@@ -17,6 +19,7 @@ from lse_cli.reader.options import ReadOptions
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 _MAY_CHANGE = re.compile(r"\0(?:[\s+.]|-?0[0-9]|-0\0|-?[0-9]*[.,eE][-+0-9]*\0|[^\0]*\s\0)")
+_LOOSE = re.compile(r"[A-Z.\x80-\U0010ffff]")  # without any of these, no two labels are loosely the same
 _CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
 
 
@@ -81,7 +84,7 @@ class Levels:
     """The labels of one column over all batches. Ids count from 0 in the order of appearance."""
 
     def __init__(self, is_merged: bool = False) -> None:
-        self._spellings: dict[str, int] = {}
+        self._spellings: dict[str, int] = defaultdict(count().__next__)
         self._rows: Ints = np.zeros(0, np.int64)  # of each spelling
         self._merged: dict[str, int] | None = {} if is_merged else None
         self._line_of_na: int | None = None
@@ -92,8 +95,9 @@ class Levels:
     def add(self, labels: Labels) -> Ints:
         """The id of each name of the batch."""
         known = self._spellings
-        ids: Ints = np.array([known.setdefault(name, len(known)) for name in labels.names], np.intp)
-        self._rows = np.append(self._rows, np.zeros(len(known) - len(self._rows), np.int64))
+        ids: Ints = np.fromiter(map(known.__getitem__, labels.names), np.intp, len(labels.names))
+        if len(known) > len(self._rows):
+            self._rows = np.append(self._rows, np.zeros(len(known) - len(self._rows), np.int64))
         self._rows[ids] += np.bincount(labels.codes, minlength=len(ids))
         self._line_of_na = self._line_of_na or labels.line_of_na
         if (merged := self._merged) is not None:
@@ -123,7 +127,7 @@ class Levels:
                 f"NA in column '{column}' may be a code like {names[0]}, or a missing value. "
                 "Use --na '' if it is a code, or --na NA if it is missing."
             )
-        if not options.labels and len(set(map(loosely, names))) < len(names):
+        if not options.labels and _LOOSE.search("".join(names)) and len(set(map(loosely, names))) < len(names):
             first: dict[str, str] = {}
             other = next(name for name in names if first.setdefault(loosely(name), name) != name)
             return None, (

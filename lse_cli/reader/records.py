@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
@@ -21,12 +22,20 @@ class Text:
 
     data: bytes
     separator: str
+    width: int
     columns: dict[int, str]  # the fields worth showing, and their names
 
-    def cells(self) -> "csv.Reader":  # type: ignore[name-defined]
-        return csv.reader(
-            io.StringIO(self.data.decode(), newline="\n"), delimiter=self.separator, skipinitialspace=True
-        )
+    def cells(self, rows: int) -> Iterator[list[str]]:
+        """The fields of that many rows at a time, row after row."""
+        text = self.data.decode()
+        if '"' in text or f"{self.separator} " in text:
+            reader = csv.reader(io.StringIO(text, newline="\n"), delimiter=self.separator, skipinitialspace=True)
+            while cells := list(chain.from_iterable(islice(reader, rows))):
+                yield cells
+        else:
+            lines = text[:-1].split("\n")
+            for start in range(0, len(lines), rows):
+                yield self.separator.join(lines[start : start + rows]).split(self.separator)
 
 
 @dataclass
@@ -39,7 +48,7 @@ class Records:
     def text(self) -> Text:
         header = self.header
         shown = {at: name for at, name in enumerate(header.names) if name or (not at and header.has_row_names)}
-        return Text(self.data, header.separator, shown)
+        return Text(self.data, header.separator, len(header.names), shown)
 
 
 def unchecked_records(block: Block, header: Header) -> Records | None:

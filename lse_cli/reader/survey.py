@@ -24,6 +24,7 @@ from lse_cli.reader.records import check_records
 _GAPS_AMONG_CODES = frozenset({"NaN", "nan", "N/A", "n/a", "#N/A", "."})
 _COMMA_IN_QUOTED_NUMBER = re.compile(rb'"[^",\n]*[0-9],[0-9]')
 _SAMPLE = 2000
+_GLANCE = 16  # rows of a later file, whose columns are known
 
 
 class Kind(Enum):
@@ -80,7 +81,7 @@ class Survey:
         self._numeric_labels: set[str] = set()
         self._doubts: dict[str | None, str] = {}  # by date column; None for the decimal mark
         self._plan: Plan | None = None
-        columns = list(zip(*header.sample))
+        columns = list(zip(*header.sample[: _GLANCE if contents.kinds else None]))
         counts = {at: Counter(columns[at] if columns else ()) for at in self._looked_at(is_doubtful=True)}
         self._observe({at: _Column(list(count), np.array(list(count.values()), int)) for at, count in counts.items()})
 

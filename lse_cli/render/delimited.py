@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
 from lse_cli.render.escape import without_controls
-from lse_cli.render.exact_text import column_texts, sizeable_chunks
+from lse_cli.render.exact_text import column_texts, is_long_array, joined_doubles, sizeable_chunks
 from lse_cli.report import Table
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _RUNNABLE = r"\s*+(?:[=@]|[+-](?![0-9.,]*+(?:[eE][+-]?[0-9]++)?%?\s*+{end}))"
 _RUNNABLE_CELL = re.compile(_RUNNABLE.format(end=r"\Z"))
 _RUNNABLE_AMONG_CELLS = re.compile("\0" + _RUNNABLE.format(end="\0"))
-_PLAIN = bytes(set(range(32, 127)) - set(b'",')) + b"\0"
+_PLAIN = bytes(set(range(32, 127)) - set(b'",'))
 
 
 def _cell(text: str, separator: str) -> str:
@@ -24,8 +25,9 @@ def _cell(text: str, separator: str) -> str:
 
 def _escape(texts: Sequence[str], separator: str) -> Sequence[str]:
     joined = "\0".join(texts)
-    is_plain = joined.isascii() and not joined.encode().translate(None, _PLAIN)
-    if is_plain and not (any(sign in joined for sign in "=@+-") and _RUNNABLE_AMONG_CELLS.search(f"\0{joined}\0")):
+    others = joined.encode().translate(None, b"0123456789.\0")
+    is_numbers = others == b"-" * len(others) and f"\0{joined}".count("\0-") == len(others)
+    if is_numbers or not (others.translate(None, _PLAIN) or _RUNNABLE_AMONG_CELLS.search(f"\0{joined}\0")):
         return texts
     escaped = {text: _cell(text, separator) for text in set(texts)}
     return list(map(escaped.__getitem__, texts))
@@ -35,4 +37,12 @@ def render(table: Table, separator: str) -> Iterator[str]:
     escape = partial(_escape, separator=separator)
     yield separator.join(escape(table.fields)) + "\n"
     for chunk in sizeable_chunks(table):
-        yield "\n".join(map(separator.join, zip(*(column_texts(column, "", escape) for column in chunk)))) + "\n"
+        texts: list[Sequence[str]] = []
+        for is_array, group in groupby(chunk, is_long_array):
+            run = list(group)
+            texts += (
+                [joined_doubles(run, separator, "")]
+                if is_array
+                else [column_texts(each, "", escape) for each in run]
+            )
+        yield "\n".join(map(separator.join, zip(*texts))) + "\n"

@@ -19,13 +19,23 @@ def bare(value: Value, null: str = "") -> str:
     return repr(float(value) + 0.0) if isinstance(value, float) else str(value)  # adding zero turns −0 into 0
 
 
+def is_long_array(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and len(column) > _MANY
+
+
+def joined_doubles(columns: Sequence[Column], separator: str, null: str) -> list[str]:
+    """One text for each row of these arrays. orjson gives the digits that repr gives, ten times as fast."""
+    text = orjson.dumps(np.column_stack(columns) + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].decode()
+    text = text.replace("null", null) if "n" in text else text
+    return text.replace(",", separator).split(f"]{separator}[")
+
+
 def column_texts(column: Column, null: str, escape: Callable[[Sequence[str]], Sequence[str]]) -> Sequence[str]:
     """`escape` makes a whole column of text safe for the format."""
     if isinstance(column, range):
         return list(map(str, column))
-    if isinstance(column, np.ndarray) and len(column) > _MANY:  # the same digits as repr, ten times as fast
-        text = orjson.dumps(column + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
-        return text.replace("null", null).split(",")
+    if is_long_array(column):
+        return joined_doubles([column], ",", null)
     values = values_of(column)
     try:
         return escape(values)  # type: ignore[arg-type]
@@ -41,7 +51,7 @@ def sizeable_chunks(table: Table) -> Iterator[Sequence[Column]]:
         for start in range(0, len(chunk[0]), 20 * _MANY):
             waiting.append([column[start : start + 20 * _MANY] for column in chunk])
             size += len(waiting[-1][0])
-            if size > 4 * _MANY or size * len(chunk) > 100 * _MANY:
+            if size > _MANY or size * len(chunk) > 100 * _MANY:
                 yield _joined(waiting)
                 waiting, size = [], 0
     if waiting:

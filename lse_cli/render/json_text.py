@@ -22,11 +22,17 @@ def _rows(table: Table, is_ascii: bool) -> Iterator[str]:
         escaped = {text: _string(text, is_ascii) for text in set(texts)}
         return list(map(escaped.__getitem__, texts))
 
-    keys = (_string(field, is_ascii).replace("%", "%%") for field in table.fields)
-    template = "\n      {" + ", ".join(f"{key}: %s" for key in keys) + "}"
-    for index, chunk in enumerate(sizeable_chunks(table)):
-        rows = zip(*(column_texts(column, "null", escape) for column in chunk))
-        yield "," * bool(index) + ",".join(map(template.__mod__, rows))
+    keys = [f", {_string(field, is_ascii)}: " for field in table.fields]
+    keys[0] = "},\n      {" + keys[0][2:]
+    is_first = True
+    for chunk in sizeable_chunks(table):
+        parts = [""] * (2 * len(keys) * len(chunk[0]))
+        for at, (key, column) in enumerate(zip(keys, chunk)):
+            parts[2 * at :: 2 * len(keys)] = [key] * len(column)
+            parts[2 * at + 1 :: 2 * len(keys)] = column_texts(column, "null", escape)
+        yield "".join(parts)[2 * is_first :]
+        is_first = False
+    yield "" if is_first else "}"
 
 
 def render(report: Report, is_ascii: bool) -> Iterator[str]:
