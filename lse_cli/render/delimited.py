@@ -41,8 +41,6 @@ def render(table: Table, separator: str) -> Iterator[str]:
         for is_array, group in groupby(chunk, is_long_array):
             run = list(group)
             texts += (
-                [joined_doubles(run, separator, "")]
-                if is_array
-                else [column_texts(each, "", escape) for each in run]
+                [joined_doubles(run, separator, "")] if is_array else [column_texts(each, "", escape) for each in run]
             )
         yield "\n".join(map(separator.join, zip(*texts))) + "\n"

@@ -2,7 +2,8 @@
 
 from shlex import join
 
-from lse_cli.analyses.blue.evidence import Finding, numeric_predictors
+from lse_cli.analyses.blue.evidence import numeric_predictors
+from lse_cli.analyses.blue.finding import Finding
 from lse_cli.formula.linear import pasteable
 from lse_cli.formula.terms import Term
 from lse_cli.formula.tree import Chain, Wrapped, names_in, quoted, show

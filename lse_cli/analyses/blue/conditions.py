@@ -5,7 +5,8 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from lse_cli.analyses.blue import advice
-from lse_cli.analyses.blue.evidence import Evidence, Finding, Misstated
+from lse_cli.analyses.blue.evidence import Evidence
+from lse_cli.analyses.blue.finding import Finding, Misstated
 from lse_cli.analyses.coefficients import describe_dependence
 from lse_cli.analyses.comparisons import holm
 from lse_cli.errors import listing
@@ -69,7 +70,7 @@ def _misstatement(misstated: Misstated | None) -> str:
 def _from_residuals(model: Model) -> list[Condition]:
     evidence, recipe = Evidence(model), model.sample.recipe
     se = recipe.request.se
-    curve, spread = evidence.curve(), evidence.spread()
+    curve, spread = evidence.curve(), evidence.spread
     findings = [curve, spread, *evidence.correlations]
     p_values = [finding.p_value if finding else np.nan for finding in findings]
     is_significant = holm(np.array(p_values)) < _ALPHA

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from lse_cli.analyses.blue.evidence import totals
+from lse_cli.analyses.blue.finding import totals
 from lse_cli.analyses.blue.rival_file import RivalFile
 from lse_cli.analyses.coefficients import Reported
 from lse_cli.analyses.questions import estimable

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lse_cli import limits
-from lse_cli.analyses.blue.evidence import totals
+from lse_cli.analyses.blue.finding import totals
 from lse_cli.analyses.blue.rivals import Contest
 from lse_cli.arrays import Floats
 from lse_cli.core.rational import double
