@@ -110,8 +110,13 @@ class Groups:
         ids |= {name: column for name, column in zip(names, columns[start:]) if name not in self._numeric}
         labels = {}
         for name, column in ids.items():
-            used, codes = np.unique(np.append(np.nan_to_num(column, nan=-1), -1).astype(np.intp), return_inverse=True)
-            labels[name] = Labels(codes[:-1] - 1, [self._names[name][known] for known in used[1:].tolist()])
+            # Codes count in the order of appearance, as they would in a file of this group alone.
+            with_gap = np.append(-1, np.nan_to_num(column, nan=-1)).astype(np.intp)
+            used, firsts, codes = np.unique(with_gap, return_index=True, return_inverse=True)
+            order = np.argsort(firsts)
+            labels[name] = Labels(
+                np.argsort(order)[codes[1:]] - 1, [self._names[name][known] for known in used[order[1:]].tolist()]
+            )
         numeric = [start + index for index, name in enumerate(names) if name in self._numeric]
         excess = columns[[at + len(names) for at in numeric]] if len(columns) > start + len(names) else None
         numeric_names = [name for name in names if name in self._numeric]

@@ -23,7 +23,7 @@ from lse_cli.reader.source import display_name
 FORMAT, VERSION = "lse-model", 1
 
 
-def _checksum(content: Mapping[str, Any]) -> str:
+def checksum(content: Mapping[str, Any]) -> str:
     """Of the values, not of the bytes, so that a JSON formatter does not spoil the file."""
     values = json.loads(json.dumps(content), parse_int=float)
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
@@ -54,7 +54,7 @@ def dumps(predictor: Predictor, coefficients: Mapping[str, float | None]) -> str
         "orthonormal": _map_content(predictor.orthonormal),
         "null": _map_content(predictor.null),
     }
-    content["checksum"] = _checksum(content)
+    content["checksum"] = checksum(content)
     lines = (f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
@@ -83,7 +83,7 @@ def load(path: str) -> Predictor:
     if isinstance(version := content.get("version"), int) and version > VERSION:
         raise InputError(f"{name} has format version {version}, and this lse reads up to {VERSION}. Use a newer lse.")
     try:
-        _require(content.pop("checksum") == _checksum(content) and version == VERSION)
+        _require(content.pop("checksum") == checksum(content) and version == VERSION)
         return _predictor(content)
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, LseError):
         raise InputError(f"{name} is a damaged or edited model. Save it again with lse fit --save.") from None

@@ -60,6 +60,8 @@ def read_cells(
 
     A column of `numbers` that holds anything but plain finite numbers below 2⁵³ comes back as text too.
     """
+    if not numbers and not texts:
+        return np.empty((0, len(records.lines))), {}
     types = {position: _text_type(records, position) for position in texts}
     plain = [position for position in numbers if position not in types]
     marks = {position: list(missing) for position in plain} if "object" in types.values() else list(missing)

@@ -55,6 +55,10 @@ class Source:
             self._fail(error)
         self._text = io.TextIOWrapper(binary, encoding, "surrogateescape")
 
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
     def _refuse_binary(self, start: bytes) -> None:
         for magic, what in _NOT_TEXT.items():
             if start.startswith(magic):

@@ -6,7 +6,7 @@ import numpy as np
 
 from lse_cli.analyses.blue import advice
 from lse_cli.analyses.blue.evidence import Evidence
-from lse_cli.analyses.blue.finding import Finding, Misstated
+from lse_cli.analyses.blue.finding import MATERIAL_FACTOR, Finding, Misstated
 from lse_cli.analyses.coefficients import describe_dependence
 from lse_cli.analyses.comparisons import holm
 from lse_cli.errors import listing
@@ -14,7 +14,6 @@ from lse_cli.model.general import Model
 from lse_cli.report import Note, Table
 
 _ALPHA = 0.05
-_MATERIAL_FACTOR = 1.2
 _MATERIAL_CURVE = 0.2
 _LOW_POWER_ROWS = 50
 _FEWEST_DF = 3
@@ -73,7 +72,8 @@ def _from_residuals(model: Model) -> list[Condition]:
     curve, spread = evidence.curve(), evidence.spread
     findings = [curve, spread, *evidence.correlations]
     p_values = [finding.p_value if finding else np.nan for finding in findings]
-    is_significant = holm(np.array(p_values)) < _ALPHA
+    # Correlation keeps its place in the family even when it is not checked.
+    is_significant = holm(np.array(p_values + [1.0] * (not evidence.correlations))) < _ALPHA
 
     def judged(name: str, index: int, is_material: bool, is_covered: bool, effect: str, remedy: str) -> Condition:
         finding = findings[index]
@@ -85,7 +85,7 @@ def _from_residuals(model: Model) -> list[Condition]:
         return condition
 
     def misstates(finding: Finding) -> bool:
-        return bool(finding.misstated and finding.misstated.factor >= _MATERIAL_FACTOR)
+        return bool(finding.misstated and finding.misstated.factor >= MATERIAL_FACTOR)
 
     mean = Condition("linear_mean", "holds", effect="the model leaves the mean no room to curve")
     if curve:
@@ -114,13 +114,13 @@ def _from_residuals(model: Model) -> list[Condition]:
     variance = Condition("constant_variance", "untestable", effect="no predictor varies, so none can show a change")
     if spread:
         effect = _misstatement(spread.misstated)
-        if spread.size >= _MATERIAL_FACTOR:
+        if spread.size >= MATERIAL_FACTOR:
             effect += f"; the right --weights could shrink errors by about {1 - 1 / spread.size:.0%}"
         remedy = correlation.advice or advice.for_errors(model, spread.remedy)  # errors for correlation cover this too
         variance = judged(
             "constant_variance",
             1,
-            misstates(spread) or spread.size >= _MATERIAL_FACTOR,
+            misstates(spread) or spread.size >= MATERIAL_FACTOR,
             se != "classical",
             effect,
             remedy,

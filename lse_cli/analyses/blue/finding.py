@@ -7,9 +7,11 @@ import numpy as np
 
 from lse_cli.analyses.coefficients import Reported
 from lse_cli.arrays import Floats
+from lse_cli.core.fixed import to_floats
 from lse_cli.formula.tree import Node
 from lse_cli.model.general import Model
 
+MATERIAL_FACTOR = 1.2
 NOTHING = 1e-9  # of a squared length, what is left when a column depends on others
 
 
@@ -48,7 +50,11 @@ def strongest(findings: list[Finding]) -> Finding | None:
 def most_misstated(model: Model, honest: Floats, stated: Floats) -> Misstated | None:
     """From two covariances of Q'y."""
     reported = Reported(model)
-    directions = reported.functions.rough_directions
+    span = model.fit.span
+    # Correlation in time can leave every slope alone and still misstate the error of the overall level.
+    directions = np.vstack(
+        [reported.functions.rough_directions, to_floats(span.coordinates([model.constant]).T, span.bits)]
+    )
     tops, bottoms = (((directions @ middle) * directions).sum(axis=1) for middle in (honest, stated))
     is_known = (bottoms > 0) & (tops > NOTHING * bottoms)
     is_known[reported.undefined] = False
@@ -56,8 +62,11 @@ def most_misstated(model: Model, honest: Floats, stated: Floats) -> Misstated | 
         return None
     known = np.flatnonzero(is_known)
     ratios = np.sqrt(tops[known] / bottoms[known])
-    worst = int(np.abs(np.log(ratios)).argmax())
-    return Misstated(model.names[known[worst]], float(ratios[worst]))
+    departures = np.abs(np.log(ratios))
+    if is_known[-1] and departures[:-1].max(initial=0) >= np.log(MATERIAL_FACTOR):
+        departures[-1] = 0.0  # a coefficient is easier to speak of
+    worst = int(departures.argmax())
+    return Misstated([*model.names, "the fitted mean"][known[worst]], float(ratios[worst]))
 
 
 def totals(parts: Iterable[list[Floats]]) -> list[Floats]:

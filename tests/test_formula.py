@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from conftest import close
+
+
+@pytest.fixture
+def data(table):
+    rng = np.random.default_rng(0)
+    numbers = {name: rng.uniform(1, 9, 40).round(2) for name in ("y", "x", "z")}
+    return table(numbers | {"a": ["p", "q"] * 20, "b": list("uuvvwwuvwu") * 4})
+
+
+@pytest.mark.parametrize(
+    ("formula", "terms"),
+    [  # as R's model.matrix names them
+        ("y ~ x:z + x", "1 x x:z"),
+        ("y ~ (x + z + a)^2 - x:z", "1 x z a[q] x:a[q] z:a[q]"),
+        ("y ~ a * b", "1 a[q] b[v] b[w] a[q]:b[v] a[q]:b[w]"),
+        ("y ~ a / b", "1 a[q] a[p]:b[v] a[q]:b[v] a[p]:b[w] a[q]:b[w]"),
+        ("y ~ 0 + x + b + a", "x b[u] b[v] b[w] a[q]"),
+        ("y ~ x:a - 1", "x:a[p] x:a[q]"),
+        ("y ~ . - b", "1 x z a[q]"),
+        ("y ~ -1 + x + 1", "1 x"),
+        ("Y ~ ` X `", "1 x"),
+        (
+            "y ~ poly(x,2):a + I( x/z )",
+            "1 I(x/z) poly(x,2)[1]:a[p] poly(x,2)[2]:a[p] poly(x,2)[1]:a[q] poly(x,2)[2]:a[q]",
+        ),
+    ],
+)
+def test_columns_have_rs_names_and_order(lse, data, formula, terms):
+    names = lse.report("fit", formula, data).column("coefficients", "term")
+    assert [name.replace("(Intercept)", "1").replace(" ", "") for name in names] == terms.split()
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("y ~ x^2", "I(x^2)"),
+        ("y ~ x +", "x +[here]"),
+        ("y ~ (x + z", "[here](x + z"),
+        ("y ~ x z", "x [here]z"),
+        ("y = x", "~"),
+        ("~ x", "response"),
+        ("y ~ 2*x", "I(2*x)"),
+        ("y ~ ln(x)", "log()"),
+        ("y ~ __import__('os')", "no function"),
+        ("y ~ poly(x)", "degree"),
+        ("y ~ log(x, 2)", "too many"),
+        ("y ~ x:offset(z)", "offset"),
+        ("y ~ log(.)", "dot"),
+        ("y ~ y + x", "also among"),
+        ("y ~ 0", "no terms"),
+        ("y ~ `x", "backtick"),
+        ("y ~ " + "(" * 101 + "x" + ")" * 101, "100 levels"),
+    ],
+)
+def test_a_malformed_formula_is_a_usage_error_that_points_at_the_place(lse, data, formula, words):
+    assert words in lse.error("fit", formula, data, status=2)
+
+
+def test_a_hundred_levels_of_nesting_run(lse, data):
+    nested = lse.report("fit", "y ~ " + "abs(1 * " * 100 + "x" + ")" * 100, data)
+    assert nested["model"] == lse.report("fit", "y ~ x", data)["model"]
+
+
+def test_arithmetic_has_the_usual_precedence(lse, table):
+    x = np.arange(1.0, 9.0)
+    path = table(y=-(x**2) / 4 + 2**-x * 3 - (x - 1 - 2), x=x)
+    report = lse.report("fit", "y ~ 0 + I(-x^2/4 + 2^-x * 3 - (x - 1 - 2))", path)
+    assert report.column("coefficients", "estimate") == [1]
+
+
+def test_centring_inside_a_function_is_learnt_from_the_rows_used(lse, table, tiny_blocks):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(5, 2, 50).round(2), rng.normal(size=50).round(2)
+    z = (x - x.mean()) / x.std(ddof=1)
+    expected = np.linalg.lstsq(np.column_stack([z**0, z**2, np.exp(z)]), y - y.mean())[0]
+    report = lse.report("fit", "center(y) ~ I(scale(x)^2) + exp(scale(center(x)))", table(y=[*y, "NA"], x=[*x, 99]))
+    assert report.column("coefficients", "estimate") == close(expected, 10)
+
+
+def test_orthogonal_polynomials_are_those_of_a_qr_decomposition(lse, table):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 3, 30).round(2), rng.normal(size=30).round(2)
+    q, r = np.linalg.qr(np.vander(x, 5, increasing=True))
+    report = lse.report("fit", "y ~ poly(x, 4)", table(y=y, x=x))
+    assert report.column("coefficients", "estimate")[1:] == close((y @ q * np.sign(r.diagonal()))[1:], 10)
+
+
+def test_a_polynomial_needs_enough_different_values(lse, table):
+    assert "3 different values" in lse.error("fit", "y ~ poly(x, 2)", table(y=[1, 2, 3, 5], x=[1, 1, 2, 2]))
+
+
+def test_a_result_that_is_not_finite_names_its_line(lse, table):
+    path = table("y,x\n1,2\n\n2,0\n3,4\n")
+    for formula in ("y ~ log(x)", "y ~ I(1/x)", "y ~ sqrt(x - 1)"):
+        assert "line 4" in lse.error("fit", formula, path)
+
+
+def test_a_column_named_like_an_interaction_keeps_its_backticks(lse, table):
+    rng = np.random.default_rng(0)
+    path = table({name: rng.integers(0, 99, 9) for name in ("y", "a", "b", "a:b")})
+    report = lse.report("fit", "y ~ a * b + `a:b`", path, "--estimate", "`a:b`", "--estimate", "a:b")
+    assert report.column("coefficients", "term")[3:] == ["`a:b`", "a:b"]
+    assert report.column("estimates", "estimate") == report.column("coefficients", "estimate")[3:]
