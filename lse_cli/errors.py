@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 
 class LseError(Exception):
+    """Its arguments are the lines of the message."""
+
     exit_status = 1
 
 

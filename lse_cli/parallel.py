@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextvars import copy_context
 from itertools import chain, islice
 from queue import SimpleQueue
 from threading import Lock, Semaphore, Thread
@@ -46,7 +47,7 @@ class _Crew(Generic[Item, Result]):
 
     def results(self) -> Iterator[Result]:
         for _ in range(self._threads):
-            Thread(target=self._serve, daemon=True).start()
+            Thread(target=copy_context().run, args=[self._serve], daemon=True).start()  # with numpy's error state
         try:
             while outcome := self._outcomes.get():
                 result = outcome.result()

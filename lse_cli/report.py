@@ -21,7 +21,8 @@ _SCHEMAS = {
     "coefficients": ("term", f"{_INFERENCE} estimand"),
     "model": (
         "",
-        "n n_dropped df_model df_residual rss sigma r_squared adj_r_squared f_statistic f_p_value log_likelihood aic bic",
+        "n n_dropped df_model df_residual rss sigma r_squared adj_r_squared f_statistic f_p_value "
+        "log_likelihood aic bic",
     ),
     "residual_summary": ("", "min q1 median q3 max"),
     "rank": ("", "columns rank condition_number"),

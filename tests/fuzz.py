@@ -17,6 +17,7 @@ from pathlib import Path
 
 from lse_cli.cli.main import run
 from lse_cli.model.saved import checksum
+from lse_cli.reader import blocks, header
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 CARS = str(SAMPLES / "cars.csv")
@@ -126,7 +127,8 @@ def formula(rng, folder):
 
 
 def reader(rng, folder):
-    data = mutated(rng, rng.choice(TABLES), PIECES)
+    table = rng.choice(TABLES)
+    data = mutated(rng, table + b"".join(table.splitlines(keepends=True)[-4:]) * rng.choice([0, 6]), PIECES)
     (folder / "data").write_bytes(mutated(rng, gzip.compress(data), PIECES) if rng.random() < 0.05 else data)
     command = rng.choice(
         [
@@ -247,7 +249,7 @@ def fault_of(arguments, folder):
         warnings.simplefilter("error")
         os.dup2(out.fileno(), 1), os.dup2(err.fileno(), 2)
         try:
-            status = run(arguments)
+            status = run([word.replace("\0", "") for word in arguments])  # no shell can pass a NUL
         except Exception:
             return "".join(traceback.format_exc().splitlines(keepends=True)[-7:])
         finally:
@@ -269,13 +271,14 @@ def _hang(number, frame):
 def main(target, seconds="60", first_seed="0"):
     signal.signal(signal.SIGALRM, _hang)
     end, seed, seen = time.monotonic() + float(seconds), int(first_seed), set()
+    usual = blocks.block_size, header._HEAD_BYTES
     with tempfile.TemporaryDirectory() as name:
         while time.monotonic() < end:
+            # Every other run has blocks of a row or two.
+            blocks.block_size, header._HEAD_BYTES = (lambda fields: 20, 20) if seed % 2 else usual
             arguments = TARGETS[target](random.Random(seed), Path(name))
             signal.alarm(20)
-            if (fault := fault_of([word.replace("\0", "") for word in arguments], Path(name))) and fault[
-                :90
-            ] not in seen:
+            if (fault := fault_of(arguments, Path(name))) and fault[:90] not in seen:
                 seen.add(fault[:90])
                 print(f"seed {seed}: {arguments}\n{fault}", flush=True)
             seed += 1

@@ -6,10 +6,27 @@ import pytest
 from conftest import ROOT
 
 # A part may import only those before it.
-ORDER = (
-    "__init__ errors limits arrays parallel spool report figure core distributions formula request reader design model "
-    "analyses render cli __main__"
-).split()
+ORDER = [
+    "__init__",
+    "errors",
+    "limits",
+    "arrays",
+    "parallel",
+    "spool",
+    "report",
+    "figure",
+    "core",
+    "distributions",
+    "formula",
+    "request",
+    "reader",
+    "design",
+    "model",
+    "analyses",
+    "render",
+    "cli",
+    "__main__",
+]
 # These stay apart even so.
 FORBIDDEN = {
     "core": {"errors", "limits", "report", "figure", "spool"},

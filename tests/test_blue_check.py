@@ -53,6 +53,11 @@ def test_each_fault_is_found_alone_and_following_the_advice_ends_in_a_pass(
     assert statuses(lse.report("blue-check", *advised))[condition] == expected
 
 
+def test_correlation_in_time_counts_even_if_it_misstates_only_the_overall_level(lse, faulty):
+    report = lse.report("blue-check", "serial ~ x + z", faulty, "--order", "t", status=3)
+    assert "the fitted mean is understated" in report.row("conditions", "uncorrelated")["effect"]
+
+
 def test_the_right_weights_remove_the_violation(lse, faulty):
     assert (
         statuses(lse.report("blue-check", "fanned ~ x + z", faulty, "--weights", "1/x^3"))["constant_variance"]
@@ -98,7 +103,7 @@ def test_with_factors_only_the_mean_cannot_curve_or_the_test_is_of_interaction(l
 )
 def test_degenerate_data_give_a_sensible_report(lse, table, y, x, status):
     report = lse.report(
-        "blue-check", "y ~ x", table(y=y, x=x), *"-t conditions -t rivals -t identities".split(), status=status
+        "blue-check", "y ~ x", table(y=y, x=x), *["-t", "conditions", "-t", "rivals", "-t", "identities"], status=status
     )
     assert statuses(report)["constant_variance"] == "untestable" and "low_power" in report.notes
     assert max(report.column("identities", "error")) < 1e-12

@@ -77,6 +77,21 @@ def test_random_models_agree_with_fractions_to_13_digits(lse, table, tiny_blocks
         assert list(report.row("residual_summary").values()) == close(list(map(float, quartiles(exact.residuals))), 13)
 
 
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_model_of_many_factors_agrees_with_fractions(lse, table, tiny_blocks, is_weighted):
+    rng = random.Random(0)
+    factors = {f"f{at}": rng.choices("abcdefghijklmnop"[: 16 if at == 5 else 2], k=80) for at in range(14)}
+    y, x, w = ([Decimal(rng.randrange(1, 10**7)) / 1000 for _ in range(80)] for _ in range(3))
+    columns = [[1] * 80, list(map(Fraction, x))]
+    columns += [
+        [int(label == level) for label in labels] for labels in factors.values() for level in sorted(set(labels))[1:]
+    ]
+    exact = LeastSquares(columns, list(map(Fraction, y)), list(map(Fraction, w)) if is_weighted else None)
+    path = table({"y": y, "x": x, "w": w} | factors)
+    report = lse.report("fit", "y ~ . - w", path, *["--weights", "w"] * is_weighted)
+    assert report.column("coefficients", "estimate") == close(list(map(float, exact.estimates.values())), 14)
+
+
 def test_doubles_of_17_digits_are_taken_exactly_across_many_magnitudes(lse, table, tiny_blocks):
     rng = np.random.default_rng(1)
     x = (rng.normal(size=50) * 10.0 ** rng.integers(-12, 6, 50)).tolist()

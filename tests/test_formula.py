@@ -18,6 +18,7 @@ def data(table):
         ("y ~ a * b", "1 a[q] b[v] b[w] a[q]:b[v] a[q]:b[w]"),
         ("y ~ a / b", "1 a[q] a[p]:b[v] a[q]:b[v] a[p]:b[w] a[q]:b[w]"),
         ("y ~ 0 + x + b + a", "x b[u] b[v] b[w] a[q]"),
+        ("y ~ 0 + x:b + x:a", "x:b[u] x:b[v] x:b[w] x:a[q]"),
         ("y ~ x:a - 1", "x:a[p] x:a[q]"),
         ("y ~ . - b", "1 x z a[q]"),
         ("y ~ -1 + x + 1", "1 x"),

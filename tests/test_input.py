@@ -222,6 +222,19 @@ def test_a_single_column_with_decimal_commas_is_not_taken_for_row_names(lse, tab
     assert lse.report("fit", "y ~ 1", table("y\n1,5\n2,25\n3,0\n")).column("coefficients", "estimate") == close([2.25])
 
 
+def test_an_id_column_is_refused_by_name_even_in_a_small_file(lse, table):
+    path = table(y=[1, 2, 4, 3], name="abcd", x=[1, 2, 3, 5])
+    assert "'y ~ . - name'" in lse.error("fit", "y ~ .", path)
+    assert "no_residual_df" in lse.report("fit", "y ~ name", path).notes
+
+
+def test_a_footer_is_found_across_blocks_and_behind_blank_rows(lse, table, tiny_blocks):
+    rows = "g,y\n" + "".join(f"{'Summer' if at % 2 else 'Winter'},{at}\n" for at in range(200))
+    path = table(rows + "Sum,9\n" + ",\n" * 300 + "SD,2\n" + ",\n" * 40_000)
+    assert "line 202: the row 'Sum'" in lse.error("anova1", "y ~ g", path)
+    assert lse.report("anova1", "y ~ g", path, "--skip-footer", 2) == lse.report("anova1", "y ~ g", table(rows))
+
+
 def test_each_limit_is_refused_by_name(lse, table):
     ids = table(y=range(2100), id=[f"p{at}" for at in range(2100)], x=range(2100))
     assert "'y ~ . - id'" in lse.error("fit", "y ~ .", ids)

@@ -95,7 +95,7 @@ def test_a_model_can_be_piped():
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_model_of_every_format_version_opens(lse, table, version):
-    """The expected values are R's predict() for lm(log(mpg) ~ poly(wt, 2) + I(scale(hp)^2) + factor(cyl), weights = wt)."""
+    """Expected from R: lm(log(mpg) ~ poly(wt, 2) + I(scale(hp)^2) + factor(cyl), weights = wt)."""
     report = lse.report(
         "predict",
         Path(__file__).with_name("saved_models") / f"version_{version}.json",

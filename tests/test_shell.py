@@ -69,7 +69,8 @@ def test_a_closed_pipe_is_silent(large):
 
 def test_process_substitution_and_dev_stdout_work_as_files():
     done = shell(
-        f"{LSE} fit 'time ~ oxy' <(gzip -c {OXYGEN}) --get n -o /dev/stdout; {LSE} fit 'time ~ oxy' {OXYGEN} --get n -o >(cat)"
+        f"{LSE} fit 'time ~ oxy' <(gzip -c {OXYGEN}) --get n -o /dev/stdout; "
+        f"{LSE} fit 'time ~ oxy' {OXYGEN} --get n -o >(cat)"
     )
     assert done.stdout == "24\n24\n"
 

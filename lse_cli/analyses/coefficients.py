@@ -168,9 +168,15 @@ def _robust_notes(model: Model) -> list[Note]:
         return []
     notes = []
     if 0 < model.sandwich.clusters < _FEW_CLUSTERS:
-        message = f"There are only {model.sandwich.clusters} clusters. With fewer than about {_FEW_CLUSTERS}, clustered errors are often too small."
+        message = (
+            f"There are only {model.sandwich.clusters} clusters. "
+            f"With fewer than about {_FEW_CLUSTERS}, clustered errors are often too small."
+        )
         notes.append(Note("few_clusters", message))
     if count := model.sandwich.rows_of_leverage_one.shape[1]:
-        message = f"The fit passes through {counted(count, 'row')} of leverage 1. Estimates that lean on one have no HC2 or HC3 error."
+        message = (
+            f"The fit passes through {counted(count, 'row')} of leverage 1. "
+            "Estimates that lean on one have no HC2 or HC3 error."
+        )
         notes.append(Note("leverage_one", message))
     return notes

@@ -76,9 +76,16 @@ def of_groups(fit: OneWay) -> Table:
             np.full(len(later), float(fit.df_residual)),
         )
     family = _Family(
-        fit.label, fit.factor.levels, later, earlier, fit.cells.differences(later, earlier), errors, df, len(counts),
+        fit.label,
+        fit.factor.levels,
+        later,
+        earlier,
+        fit.cells.differences(later, earlier),
+        errors,
+        df,
+        len(counts),
         lambda: np.sqrt(counts[later] / (counts[later] + counts[earlier])),
-    )  # fmt: skip
+    )
     return _table(fit, [family], notes)
 
 
@@ -136,7 +143,7 @@ def _own_variances(model: TwoWay, factor: int) -> tuple[Floats, Floats]:
 def _one_factor(correlations: Floats, notes: list[Note]) -> Floats:
     """Loadings whose products are the correlations: exact for independent means, else Hsu's approximation."""
     others = correlations - np.diag(correlations.diagonal())
-    loadings = np.full(len(others), 0.5**0.5)
+    loadings: Floats = np.full(len(others), 0.5**0.5)
     for _ in range(500 if len(others) > 1 else 0):
         fitted = others @ loadings / np.maximum(loadings @ loadings - loadings**2, 1e-12)
         loadings = np.clip((loadings + fitted) / 2, -0.99999, 0.99999)
@@ -148,7 +155,7 @@ def _one_factor(correlations: Floats, notes: list[Note]) -> Floats:
 
 def holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)[: int((~np.isnan(p_values)).sum())]
-    adjusted = np.full(len(p_values), np.nan)
+    adjusted: Floats = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1.0)
     return adjusted
 

@@ -9,6 +9,7 @@ from lse_cli.analyses.oneway import group_means
 from lse_cli.analyses.sampling import Shown, sample_rows
 from lse_cli.analyses.study import Study
 from lse_cli.arrays import Floats
+from lse_cli.core.sandwich import cluster_totals
 from lse_cli.design.evaluate import RowError
 from lse_cli.distributions.classic import normal_quantiles
 from lse_cli.figure import Figure, Marks, Panel
@@ -32,7 +33,7 @@ def figure_of(study: Study) -> Figure:
     if isinstance(fit, TwoWay):
         return Figure(title, [_interaction(fit)])
     shown = sample_rows(fit, _only_predictor(fit))
-    if shown.size < fit.sample.size:
+    if shown.size < fit.sample.size and not (isinstance(fit, OneWay) and fit.rank > _MOST_NAMES):
         title += f" ({shown.size:,} drawn, the extremes among them)"
     if isinstance(fit, OneWay):
         return Figure(title, [_groups(fit, shown)])
@@ -147,21 +148,19 @@ def _leverage(shown: Shown) -> Panel:
 def _groups(fit: OneWay, shown: Shown) -> Panel:
     means = group_means(fit)
     low, high = means.interval(fit.sample.recipe.request.level)
-    label = f"mean, with {_percent(fit)} interval"
+    title = f"Group means, with {_percent(fit)} intervals"
     if fit.rank > _MOST_NAMES:
         ranks = np.unique(np.linspace(0, fit.rank - 1, _MOST_GROUPS).round().astype(int))
         groups = np.argsort(means.values, kind="stable")[ranks]
-        marks = [Marks("estimates", ranks + 1.0, means.values[groups], low[groups], high[groups], label)]
-        return Panel(
-            f"{len(groups):,} of the {fit.rank:,} groups", f"{fit.label}, ranked by mean", _response(fit), marks
-        )
+        marks = [Marks("estimates", ranks + 1.0, means.values[groups], low[groups], high[groups])]
+        return Panel(f"{title}: {len(groups):,} of {fit.rank:,}", f"{fit.label}, ranked by mean", _response(fit), marks)
     jitter = (shown.row * (math.sqrt(5) - 1) / 2 % 1 - 0.5) * 0.4
     marks = [
         Marks("points", shown.group + jitter, means.values[shown.group.astype(int)] + shown.residual),
-        Marks("estimates", np.arange(fit.rank, dtype=float), means.values, low, high, label),
+        Marks("estimates", np.arange(fit.rank, dtype=float), means.values, low, high),
     ]
     is_crowded = sum(map(len, fit.factor.levels)) > 50
-    return Panel("Groups", fit.label, _response(fit), marks, fit.factor.levels, is_sideways=is_crowded)
+    return Panel(title, fit.label, _response(fit), marks, fit.factor.levels, is_sideways=is_crowded)
 
 
 def _interaction(model: TwoWay) -> Panel:
@@ -193,18 +192,11 @@ def _evidence(study: Study, shown: Shown) -> list[Panel]:
         "constant_variance": Panel("", "fitted value", "|standardized residual|", spread),
         "normality": _quantiles(shown, study.fit.sample.size),
     }
-    if recipe.order or recipe.cluster:
-        along, label = shown.order, recipe.order or ""
-        if not recipe.order:
-            _, clusters = np.unique(shown.group, return_inverse=True)
-            means = np.bincount(clusters, shown.weighted) / np.bincount(clusters)
-            along, label = (
-                np.argsort(np.argsort(means, kind="stable"))[clusters] + 1.0,
-                f"{recipe.cluster}, ranked by mean residual",
-            )
-        panels["uncorrelated"] = Panel(
-            "", label, "residual", [Marks("guide", _ends(along), np.zeros(2)), Marks("points", along, shown.weighted)]
-        )
+    if recipe.order:
+        marks = [Marks("guide", _ends(shown.order), np.zeros(2)), Marks("points", shown.order, shown.weighted)]
+        panels["uncorrelated"] = Panel("", recipe.order, "residual", marks)
+    elif recipe.cluster:
+        panels["uncorrelated"] = _against_cluster_mates(study.fit, shown, recipe.cluster)
     columns = study.table("conditions").columns()
     ordered = [
         replace(panels[name], title=f"{name}: {status}")
@@ -212,6 +204,23 @@ def _evidence(study: Study, shown: Shown) -> list[Panel]:
         if name in panels
     ]
     return [*ordered, *_rivals(study)]
+
+
+def _against_cluster_mates(fit: Fitted, shown: Shown, name: str) -> Panel:
+    """A rising cloud means that rows of one cluster err together."""
+    chunks = fit.scan(
+        lambda rows: (rows.frame.labels[name], np.array([rows.weighted(rows.residuals()), np.ones(rows.frame.size)]))
+    )
+    sums, counts = cluster_totals(chunks, 2, len(fit.sample.levels[name]))[:, shown.group.astype(int)]
+    has_mates = counts > 1
+    others, own = (sums - shown.weighted)[has_mates] / (counts[has_mates] - 1), shown.weighted[has_mates]
+    is_random = shown.is_random[has_mates]
+    marks = [
+        Marks("guide", _ends(others), np.zeros(2)),
+        Marks("points", others, own),
+        _trend(others[is_random], own[is_random]),
+    ]
+    return Panel("", f"mean residual of the other rows of its {name}", "residual", marks)
 
 
 def _rivals(study: Study) -> list[Panel]:

@@ -42,7 +42,10 @@ def test_table(name: str, test: FTest, caption: str = "") -> Table:
 
 def without_variance(fit: OneWay, what: str) -> list[Note]:
     flat = [fit.factor.levels[group] for group in np.flatnonzero(~(fit.cells.deviations > 0))]
-    message = f"{what} needs a variance in every group, and there is none in {listing(flat, 5)} (one row, or all values equal)."
+    message = (
+        f"{what} needs a variance in every group, and there is none in {listing(flat, 5)} (one row, "
+        "or all values equal)."
+    )
     return [Note("zero_variance", message)] if flat else []
 
 
@@ -68,8 +71,10 @@ def welch(fit: OneWay) -> Table:
         and ratio > _UNEQUAL_SPREADS
     ):
         message = (
-            f"The classical F test (p = {classical:.2g}) and Welch's (p = {test.p_value:.2g}) disagree, and the groups' "
-            f"standard deviations differ up to {ratio:.1f}-fold. Believe Welch's: the classical test assumes that they are equal."
+            f"The classical F test (p = {classical:.2g}) and Welch's (p = {test.p_value:.2g}) disagree, "
+            "and the groups' "
+            f"standard deviations differ up to {ratio:.1f}-fold. Believe Welch's: "
+            "the classical test assumes that they are equal."
         )
         test.notes.append(Note("unequal_spreads", message))
     return test_table("welch", test)

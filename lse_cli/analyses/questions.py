@@ -30,7 +30,8 @@ def estimable(
             )
             raise ModelError(
                 f"'{text}' is not estimable: {dependent} cannot be told from other columns, "
-                f"so equally good fits give it different values.\n{advice}, or add a --constraint."
+                f"so equally good fits give it different values.",
+                f"{advice}, or add a --constraint.",
             )
     return inference, linears, functions
 
@@ -63,7 +64,8 @@ def tests(fit: Fitted) -> Table:
         hypothesis = fit.beyond(smaller)
         if not hypothesis:
             raise ModelError(
-                f"--against '{typed.source.text}' is not nested in the model: it can fit something that the model cannot. "
+                f"--against '{typed.source.text}' is not nested in the model: "
+                "it can fit something that the model cannot. "
                 "Give the larger formula first."
             )
         results.append((typed.source.text, fit.inference.f_test(hypothesis)))

@@ -22,7 +22,8 @@ from lse_cli.request import Request
 @contextmanager
 def plain_errors(files: Files) -> Iterator[None]:
     try:
-        yield
+        with np.errstate(over="raise"):
+            yield
     except RowError as error:
         raise InputError(f"{files.place(error.line)}: {error.cause}") from None
     except (OverflowError, FloatingPointError):
@@ -95,9 +96,9 @@ class _Outcome:
     failure: ModelError | None = None
 
     def fail(self, error: ModelError, names: Sequence[str]) -> None:
-        self.failure = self.failure or ModelError(str(error))  # without the traceback, which holds the group's rows
+        self.failure = self.failure or ModelError(*error.args)  # without the traceback, which holds the group's rows
         self.tables |= dict.fromkeys(names)
-        self.notes.append(Note("not_fitted", f"No result, because {' '.join(str(error).split())}"))
+        self.notes.append(Note("not_fitted", f"No result, because {' '.join(error.args)}"))
 
 
 def _by_group(
@@ -132,7 +133,8 @@ def _by_group(
     for name in names:
         parts = [(level, outcome.tables[name]) for level, outcome in ordered if name in outcome.tables]
         if len(parts) == len(ordered) and not any(table for _, table in parts):
-            raise ModelError(f"in every group of {recipe.by}, and first in '{ordered[0][0]}': {ordered[0][1].failure}")
+            cause = " ".join(ordered[0][1].failure.args if ordered[0][1].failure else ())
+            raise ModelError(f"in every group of {recipe.by}, and first in '{ordered[0][0]}': {cause}")
         if store and name == "observations":
             tables.append(observations(store, groups.names))
         elif parts:
@@ -167,7 +169,7 @@ def _stacked(name: str, parts: list[tuple[str, Table | None]]) -> Table:
     example = next((table for _, table in parts if table), None)
     keys: list[Column] = [[None]] * len(KEYS[name])
     if example and name in ("coefficients", "anova", "conditions", "estimates", "tests"):
-        keys = list(example.columns().values())[: len(keys)]
+        keys = [example.columns()[key] for key in KEYS[name]]
     size = len(keys[0]) if keys else 1
     nulls = [*keys, *[np.full(size, np.nan)] * (len(FIELDS[name]) - len(keys))]
 

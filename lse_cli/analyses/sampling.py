@@ -83,7 +83,8 @@ def sample_rows(fit: Fitted, predictor: str | None) -> Shown:
         weights = rows.weighted(rows.weighted(np.ones(frame.size)))
         return _thinned(table), np.array([weights.sum(), weights @ table[3], weights @ (table[4] + table[5])])
 
-    table, sums = np.zeros((10, 0)), np.zeros(3)
+    table: Floats = np.zeros((10, 0))
+    sums = np.zeros(3)
     for more, more_sums in fit.scan(part, 12 + (fit.rank if isinstance(fit, Model) else 0)):
         table, sums = _thinned(np.hstack([table, more])), sums + more_sums
     is_random = np.zeros(table.shape[1], bool)

@@ -77,9 +77,15 @@ def general_notes(fit: Fitted) -> list[Note]:
             Note("constant_response", "The response does not vary, so there is nothing to explain: no R² and no tests.")
         )
     if not fit.df_residual:
-        message = "The model has as many coefficients as rows. Nothing is left to estimate σ, so there are no errors or tests."
+        message = (
+            "The model has as many coefficients as rows. "
+            "Nothing is left to estimate σ, so there are no errors or tests."
+        )
         notes.append(Note("no_residual_df", message))
     elif fit.tss and not fit.rss:
-        message = "The model fits every row exactly. σ and the standard errors are 0, so there are no tests and no likelihood."
+        message = (
+            "The model fits every row exactly. "
+            "σ and the standard errors are 0, so there are no tests and no likelihood."
+        )
         notes.append(Note("perfect_fit", message))
     return notes

@@ -119,5 +119,8 @@ def layout_notes(model: TwoWay) -> list[Note]:
         notes.append(Note("unbalanced", f"{message} These are type {kind}; see --type."))
     constraints = len(model.names) - len(model.column_names)
     unique = "make the estimates unique" if model.rank == len(model.column_names) else "apply"
-    message = f"The design has {len(model.names):,} columns and rank {model.rank:,}; {counted(constraints, 'sum-to-zero constraint')} {unique}."
+    message = (
+        f"The design has {len(model.names):,} columns and rank {model.rank:,}; "
+        f"{counted(constraints, 'sum-to-zero constraint')} {unique}."
+    )
     return [*notes, Note("constraints", message)]

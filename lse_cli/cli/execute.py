@@ -72,7 +72,10 @@ def _rendered(report: Report, selection: Selection, digits: int | None, screen: 
 
 def write_report(report: Report, selection: Selection, given: Given, destination: Destination) -> None:
     if selection.left_out:
-        message = f"The options ask for {listing(selection.left_out)}, which this output leaves out. Add -t {selection.left_out[0]}."
+        message = (
+            f"The options ask for {listing(selection.left_out)}, which this output leaves out. "
+            f"Add -t {selection.left_out[0]}."
+        )
         report.notes.append(Note("not_shown", message))
     destination.write(_rendered(report, selection, given["digits"], _screen(destination.is_standard)))
     if selection.getters or selection.format not in ("table", "json"):

@@ -43,7 +43,7 @@ def run(arguments: Sequence[str]) -> int:
         write_error(f"{' '.join(error.format_message().split()).rstrip('.')}. See {command} --help.".replace("?.", "?"))
         return UsageError.exit_status
     except LseError as error:
-        write_error(str(error))
+        write_error(*error.args)
         return error.exit_status
     except MemoryError:
         write_error("out of memory. Use fewer --threads, or a smaller model.")

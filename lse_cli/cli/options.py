@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from lse_cli.reader.options import is_date_format
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FORMATS = ("table", "csv", "tsv", "json", "markdown", "latex")
@@ -88,14 +90,9 @@ def _encoding(name: str) -> str:
 
 
 def _date_format(pattern: str) -> str:
-    from datetime import UTC, datetime
-
-    try:
-        if "%" in pattern and datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(pattern), pattern):
-            return pattern
-    except (ValueError, re.error):
-        pass
-    raise click.BadParameter("it must be a strptime pattern, as in '%d/%m/%Y'")
+    if not is_date_format(pattern):
+        raise click.BadParameter("it must be a strptime pattern, as in '%d/%m/%Y'")
+    return pattern
 
 
 FILE = click.Path(readable=False, allow_dash=True)
@@ -107,16 +104,34 @@ formula_and_files = together(click.argument("formula", type=TEXT), files_argumen
 reference = option(MODEL, "--reference", multiple=True, metavar="FACTOR=LEVEL", help="The baseline level. Repeatable.")
 by = option(MODEL, "--by", metavar="COLUMN", help="One analysis for each level of the column, in one read.")
 model = together(
-    choice(MODEL, "--coding", ("treatment", "sum", "none"), "Of factors: treatment (default), sum (effects sum to zero) or none (a column for every level)."),
+    choice(
+        MODEL,
+        "--coding",
+        ("treatment", "sum", "none"),
+        "Of factors: treatment (default), sum (effects sum to zero) or none (a column for every level).",
+    ),
     reference,
-    option(MODEL, "--constraint", multiple=True, metavar="EQUATION", help="Fit subject to it, as in 'a + b = 1'. Repeatable."),
+    option(
+        MODEL,
+        "--constraint",
+        multiple=True,
+        metavar="EQUATION",
+        help="Fit subject to it, as in 'a + b = 1'. Repeatable.",
+    ),
     option(MODEL, "--weights", metavar="EXPR", help="Precision weights: a column, or arithmetic such as '1/x^2'."),
     by,
-    choice(ERRORS, "--se", ("classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac"), "classical (default); hc0, hc1, hc2 or hc3 for unequal variances; cluster; hac for Newey-West."),
+    choice(
+        ERRORS,
+        "--se",
+        ("classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac"),
+        "classical (default); hc0, hc1, hc2 or hc3 for unequal variances; cluster; hac for Newey-West.",
+    ),
     option(ERRORS, "--cluster", metavar="COLUMN", help="Rows with the same value may have correlated errors."),
     option(ERRORS, "--order", metavar="COLUMN", help="The time along which errors may be correlated."),
-    option(ERRORS, "--lags", type=_COUNT, metavar="L", help="For --se hac. The default is 4(n/100)^(2/9), rounded down."),
-)  # fmt: skip
+    option(
+        ERRORS, "--lags", type=_COUNT, metavar="L", help="For --se hac. The default is 4(n/100)^(2/9), rounded down."
+    ),
+)
 
 estimate = option(
     QUESTIONS,
@@ -148,25 +163,109 @@ plot = option(
 
 def output(tables: Sequence[str]) -> Decorator:
     return together(
-        option(OUTPUT, "-t", "--table", multiple=True, type=click.Choice(tables), metavar="NAME", help=f"Compute only this table. Repeatable. One of {', '.join(tables)}."),
-        option(OUTPUT, "-f", "--format", type=click.Choice(FORMATS), metavar="FORMAT", help="table, csv, tsv, json, markdown or latex. csv and tsv hold one table."),
-        option(OUTPUT, "--get", multiple=True, metavar="FIELD[KEY]", help="Print one bare value, as in 'estimate[x]' or r_squared. Repeatable."),
-        option(OUTPUT, "-o", "--output", type=FILE, metavar="FILE", help="Write here, whole or not at all. The extension gives the format."),
-        option(OUTPUT, "--level", type=float, default=0.95, callback=_checked(_level), metavar="P", help="The confidence level. The default is 0.95."),
-        option(OUTPUT, "--digits", type=click.IntRange(1, 17), metavar="N", help="Significant digits in table, markdown and latex. The default is 4."),
-    )  # fmt: skip
+        option(
+            OUTPUT,
+            "-t",
+            "--table",
+            multiple=True,
+            type=click.Choice(tables),
+            metavar="NAME",
+            help=f"Compute only this table. Repeatable. One of {', '.join(tables)}.",
+        ),
+        option(
+            OUTPUT,
+            "-f",
+            "--format",
+            type=click.Choice(FORMATS),
+            metavar="FORMAT",
+            help="table, csv, tsv, json, markdown or latex. csv and tsv hold one table.",
+        ),
+        option(
+            OUTPUT,
+            "--get",
+            multiple=True,
+            metavar="FIELD[KEY]",
+            help="Print one bare value, as in 'estimate[x]' or r_squared. Repeatable.",
+        ),
+        option(
+            OUTPUT,
+            "-o",
+            "--output",
+            type=FILE,
+            metavar="FILE",
+            help="Write here, whole or not at all. The extension gives the format.",
+        ),
+        option(
+            OUTPUT,
+            "--level",
+            type=float,
+            default=0.95,
+            callback=_checked(_level),
+            metavar="P",
+            help="The confidence level. The default is 0.95.",
+        ),
+        option(
+            OUTPUT,
+            "--digits",
+            type=click.IntRange(1, 17),
+            metavar="N",
+            help="Significant digits in table, markdown and latex. The default is 4.",
+        ),
+    )
 
 
 reading = together(
-    option(INPUT, "--sep", callback=_checked(_separator), metavar="CHAR", help="The separator, if it is not found. Also 'tab' or 'space'."),
+    option(
+        INPUT,
+        "--sep",
+        callback=_checked(_separator),
+        metavar="CHAR",
+        help="The separator, if it is not found. Also 'tab' or 'space'.",
+    ),
     choice(INPUT, "--decimal", (".", ","), "The decimal mark: point or comma.", "CHAR"),
-    choice(INPUT, "--thousands", (",", ".", " ", "'"), "The mark between thousands: comma, point, space or apostrophe.", "CHAR"),
-    option(INPUT, "--na", multiple=True, metavar="TEXT", help="What marks a missing value, in place of the usual marks. Repeatable."),
-    choice(INPUT, "--labels", ("merge", "keep"), "merge or keep labels that differ only in letter case, width or a final period.", "ACTION"),
-    option(INPUT, "--date-format", callback=_checked(_date_format), metavar="PATTERN", help="How dates are written, as in '%d/%m/%Y'."),
-    option(INPUT, "--encoding", callback=_checked(_encoding), metavar="NAME", help="If not UTF-8: cp1252, utf-16 or any Python codec."),
+    choice(
+        INPUT,
+        "--thousands",
+        (",", ".", " ", "'"),
+        "The mark between thousands: comma, point, space or apostrophe.",
+        "CHAR",
+    ),
+    option(
+        INPUT,
+        "--na",
+        multiple=True,
+        metavar="TEXT",
+        help="What marks a missing value, in place of the usual marks. Repeatable.",
+    ),
+    choice(
+        INPUT,
+        "--labels",
+        ("merge", "keep"),
+        "merge or keep labels that differ only in letter case, width or a final period.",
+        "ACTION",
+    ),
+    option(
+        INPUT,
+        "--date-format",
+        callback=_checked(_date_format),
+        metavar="PATTERN",
+        help="How dates are written, as in '%d/%m/%Y'.",
+    ),
+    option(
+        INPUT,
+        "--encoding",
+        callback=_checked(_encoding),
+        metavar="NAME",
+        help="If not UTF-8: cp1252, utf-16 or any Python codec.",
+    ),
     option(INPUT, "--skip", type=_COUNT, metavar="N", help="Leave out the first N lines."),
     option(INPUT, "--skip-footer", type=_COUNT, metavar="N", help="Leave out the last N rows."),
     option(INPUT, "--no-header", is_flag=True, help="The first line is data. The columns are c1, c2 and so on."),
-    option(INPUT, "--threads", type=click.IntRange(1, 256), metavar="N", help="Changes the speed, never a digit. The default is as many cores as 300 MB allow."),
-)  # fmt: skip
+    option(
+        INPUT,
+        "--threads",
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="Changes the speed, never a digit. The default is as many cores as 300 MB allow.",
+    ),
+)

@@ -11,7 +11,7 @@ from types import FrameType
 from typing import IO, NoReturn
 
 from lse_cli.errors import InputError, UsageError
-from lse_cli.render.escape import in_ascii, without_controls
+from lse_cli.render.escape import in_ascii, one_line, without_controls
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -42,9 +42,10 @@ def write_lines_to_error(lines: Iterable[str]) -> None:
         sys.stderr.buffer.flush()
 
 
-def write_error(message: str) -> None:
-    # File names, and arguments under an ASCII locale, may hold UTF-8 that Python has not decoded.
-    write_lines_to_error(["lse: " + message.encode(errors="surrogateescape").decode(errors="replace")])
+def write_error(message: str, *more: str) -> None:
+    # Under an ASCII locale, file names hold UTF-8 that Python has not decoded.
+    lines = (line.encode(errors="surrogateescape").decode(errors="replace") for line in (f"lse: {message}", *more))
+    write_lines_to_error(map(one_line, lines))
 
 
 class Destination:

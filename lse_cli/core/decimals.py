@@ -50,7 +50,7 @@ def recover(values: Floats, excess: Floats | None = None) -> list[Exact]:
                 columns[row] = Exact.of_integers(column, top, _SCALES[count], rounding)
 
     if others := [row for row in range(len(values)) if row not in columns]:
-        for row, may_be_short in zip(others, _floating(sample[others])[2].all(axis=1)):
+        for row, may_be_short in zip(others, map(np.all, _floating(sample[others])[2])):
             column = _long_integers(values[row], excess[row]) if excess is not None else None
             column = column or (_floating_decimals(values[row]) if may_be_short else None)
             columns[row] = column or Exact(values[row][None], ONE, "doubles", float(peaks[row]), ROUNDING)

@@ -18,7 +18,8 @@ def cluster_totals(chunks: Iterable[tuple[Ints, Floats]], size: int, clusters: i
 
 def newey_west(chunks: Iterable[Floats], size: int, lags: int) -> Floats:
     """Bartlett's weights count how many windows of lags + 1 rows hold both rows of a pair, so sum over windows."""
-    middle, recent = np.zeros((size, size)), np.zeros((size, lags))
+    middle = np.zeros((size, size))
+    recent: Floats = np.zeros((size, lags))
 
     def add(scores: Floats) -> Floats:
         padded = np.hstack([np.zeros((size, 1)), recent, scores])

@@ -1,4 +1,4 @@
-"""The arithmetic of a formula on the rows of a frame. Sums, products and whole powers are exact; the rest are doubles."""
+"""A formula's arithmetic on the rows of a frame. Sums, products and whole powers are exact; the rest are doubles."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -97,7 +97,7 @@ class Evaluator:
             case Wrapped(_, operand) | Call("I", operand):
                 return self._operand(operand)
             case Call("abs", operand):
-                return abs(self._operand(operand))
+                return abs(self.value(operand))
             case Call("center" | "scale", operand):
                 centre, factor = self._learnt[node]
                 return (self.value(operand) + self._column(-centre)).times(factor)

@@ -1,7 +1,7 @@
 """Which products to sum, decided before any level is known.
 
-An *atom* is a numeric expression, and a *feature* a product of powers of atoms. A *stratum* is a set of factors with the
-features that are summed in each of its cells. Every model column, under any coding or centring, is a linear
+An *atom* is a numeric expression, and a *feature* a product of powers of atoms. A *stratum* is a set of factors with
+the features that are summed in each of its cells. Every model column, under any coding or centring, is a linear
 combination of (cell, feature) pairs, so only the largest interactions need strata of their own.
 """
 
@@ -12,7 +12,7 @@ from itertools import product
 
 from lse_cli import limits
 from lse_cli.design.evaluate import Monomial
-from lse_cli.design.recipe import Recipe, forced_factor, too_many_levels
+from lse_cli.design.recipe import Recipe, forced_factor, leave_out
 from lse_cli.errors import InputError, UsageError
 from lse_cli.formula.parser import LEARNT_FUNCTIONS
 from lse_cli.formula.terms import Formula, Term
@@ -118,7 +118,10 @@ class Layout:
         return (monomial_of(iter(powers)) for powers in product(*choices))
 
     def _fully_coded(self, formula: Formula) -> list[frozenset[Node]]:
-        """R's rule: a factor has a column for every level unless an earlier term holds the rest of its term."""
+        """R's rule: a factor has a column for every level unless an earlier term holds the rest of its term.
+
+        Without an intercept, so has the first factor.
+        """
         sets = [frozenset(term) for term in formula.terms]
         needs_constant = not formula.has_intercept
         result = []
@@ -126,11 +129,9 @@ class Layout:
             full = set()
             for variable in filter(self.factor_of, term):
                 rest = sets[index] - {variable}
-                if rest and not any(rest <= earlier for earlier in sets[:index]):
+                if needs_constant or (rest and not any(rest <= earlier for earlier in sets[:index])):
                     full.add(variable)
-                elif needs_constant:
-                    full.add(variable)
-                    needs_constant = False
+                needs_constant = False
             result.append(frozenset(full))
         return result
 
@@ -144,7 +145,7 @@ class Layout:
         largest = max(self.factors, key=levels.__getitem__, default="")
         if request.command == "anova1":
             if levels[largest] > limits.GROUPS:
-                raise too_many_levels(self.recipe, largest, f"{limits.GROUPS:,} groups", "has too many labels")
+                raise self._too_many_levels(largest, levels[largest], f"{limits.GROUPS:,} groups")
             return
         for formula, fully_coded in self._full.items():
             columns = int(formula.has_intercept)
@@ -160,9 +161,14 @@ class Layout:
                 columns = levels[largest]
             if columns > limits.MODEL_COLUMNS:
                 if largest and levels[largest] > limits.MODEL_COLUMNS // 2:
-                    limit = f"{limits.MODEL_COLUMNS:,} model columns"
-                    raise too_many_levels(self.recipe, largest, limit, f"has {levels[largest]:,} labels or more")
+                    raise self._too_many_levels(largest, levels[largest], f"{limits.MODEL_COLUMNS:,} model columns")
                 raise _too_wide()
+
+    def _too_many_levels(self, column: str, count: int, limit: str) -> InputError:
+        return InputError(
+            f"column '{column}' has {count:,} labels or more, which passes the limit of {limit}. "
+            f"{leave_out(self.recipe, column)}"
+        )
 
 
 def _too_wide() -> InputError:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from lse_cli.errors import InputError, UsageError, listing
+from lse_cli.errors import UsageError, listing
 from lse_cli.formula.terms import Formula
 from lse_cli.formula.tree import Call, Name, Node, names_in, quoted, renamed, show
 from lse_cli.reader.files import Files
@@ -68,7 +68,8 @@ class Recipe:
         numbers = names_in(self.formula.response, self.weights, self.variance, self.rival_weights)
         numbers += names_in(*(offset for formula in formulas for offset in formula.offsets))
         numbers += [self.order] if self.order else []
-        labels, either = [self.cluster] if self.cluster else [], []
+        labels = [self.cluster] if self.cluster else []
+        either: list[str] = []
         for variable in (variable for formula in formulas for variable in formula.variables):
             is_label = self.request.is_anova or forced_factor(variable)
             (labels if is_label else either if isinstance(variable, Name) else numbers).extend(names_in(variable))
@@ -98,9 +99,9 @@ def check_shape(command: str, formula: Formula) -> None:
         raise UsageError(f"anova2 needs a main effect: write '{left} ~ {names[0]} * {names[1]}', or use + or /.")
 
 
-def too_many_levels(recipe: Recipe, column: str, limit: str, text: str) -> InputError:
-    formula = recipe.request.formula
-    advice = f"Leave it out: '{formula.source.text.strip()} - {quoted(column)}'."
+def leave_out(recipe: Recipe, column: str) -> str:
+    """Advice on a factor that has too many levels."""
     if recipe.request.is_anova:
-        advice = "Is it an ID, or a measurement? lse fit takes numbers as numbers."
-    return InputError(f"column '{column}' {text}, which passes the limit of {limit}. {advice}")
+        return "Is it an ID, or a measurement? lse fit takes numbers as numbers."
+    [variable, *_] = (each for each in (*recipe.formula.variables, Name(column)) if names_in(each) == [column])
+    return f"Leave it out: '{recipe.request.formula.source.text.strip()} - {show(variable, quoted)}'."

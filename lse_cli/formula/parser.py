@@ -31,7 +31,7 @@ class Source:
         before, after = self.text[:at], self.text[at:]
         before = before if len(before) <= 40 else "..." + before[-37:]
         after = after if len(after) <= 30 else after[:27] + "..."
-        raise UsageError(f"in {self.what}, {cause}\n  {before}[here]{after}")
+        raise UsageError(f"in {self.what}, {cause}", re.sub(r"\s", " ", f"  {before}[here]{after}"))
 
 
 class Parser:

@@ -178,7 +178,7 @@ class Predictor:
 
 
 def _frame(batch: Batch, names: list[str], rows: Ints) -> Frame:
-    index = np.ix_([batch.names.index(name) for name in names], rows)
+    index = np.ix_(np.array([batch.names.index(name) for name in names], np.intp), rows)
     excess = None if batch.excess is None else batch.excess[index]
     return Frame.of(Batch(names, batch.numbers[index], excess, batch.dates & set(names), {}, batch.lines[rows]), rows)
 

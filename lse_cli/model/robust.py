@@ -24,7 +24,7 @@ _NOISE = 1e-24  # of a variance that is zero, against the squares that cancelled
 
 
 def default_lags(rows: int) -> int:
-    return math.floor(4 * (rows / 100) ** (2 / 9) + 1e-12)
+    return math.floor(4 * math.pow(rows / 100, 2 / 9) + 1e-12)
 
 
 def summed_scores(model: Model, kind: str, scores: Callable[[Rows], Floats], size: int, lags: int = 0) -> Floats:

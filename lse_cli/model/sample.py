@@ -17,12 +17,13 @@ from lse_cli.design.evaluate import Evaluator, Standardising
 from lse_cli.design.frame import Frame, PackedFrame
 from lse_cli.design.layout import Layout
 from lse_cli.design.polynomials import learnt_polynomials
-from lse_cli.design.recipe import WIDE_FACTOR, WIDE_RESPONSE, Recipe
+from lse_cli.design.recipe import WIDE_FACTOR, WIDE_RESPONSE, Recipe, leave_out
 from lse_cli.design.summary import BlockSums, Summary
 from lse_cli.errors import ModelError, counted, listing
 from lse_cli.formula.tree import Call, Node, show
 from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import Batch
+from lse_cli.reader.header import folded
 from lse_cli.reader.labels import Labels, Levels
 from lse_cli.reader.records import Text
 from lse_cli.spool import Spool
@@ -143,6 +144,7 @@ class Sample:
             raise ModelError(
                 f"no row of {source} can be used: {self.describe_gaps()}. Take such columns out of the model."
             )
+        self._refuse_ids()
         if self.layout.nested:
             for call in self.layout.nested:
                 self._learn(call)
@@ -150,6 +152,18 @@ class Sample:
             ids = {name: np.arange(count) for name, count in counts.items()}
             for block in self.scan(lambda evaluator: self.summary.of_block(evaluator.frame, counts, self.learnt)):
                 self.summary.add(block, ids)
+
+    def _refuse_ids(self) -> None:
+        formula = self.recipe.request.formula
+        for name in () if self.recipe.wide_columns else self.layout.factors:
+            if (
+                len(self.levels[name]) == self.size > 2
+                and formula.has_dot
+                and folded(name) not in map(folded, formula.names)
+            ):
+                raise ModelError(
+                    f"column '{name}' has another label in every row, like an ID. {leave_out(self.recipe, name)}"
+                )
 
     def _learn(self, call: Call) -> None:
         sums = CrossSums(2, 2)

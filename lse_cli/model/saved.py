@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import sys
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -17,7 +16,7 @@ from lse_cli.errors import InputError, LseError
 from lse_cli.formula.parser import LEARNT_FUNCTIONS, parse_arithmetic
 from lse_cli.formula.tree import Call, Node, quoted, show, walk
 from lse_cli.model.predictor import Predictor
-from lse_cli.reader.options import ReadOptions
+from lse_cli.reader.options import ReadOptions, is_date_format
 from lse_cli.reader.source import display_name
 
 FORMAT, VERSION = "lse-model", 1
@@ -71,7 +70,7 @@ def _map_content(row_map: RowMap) -> dict[str, Any]:
 def load(path: str) -> Predictor:
     name = display_name(path)
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             start = file.read(1 << 12)
             content = json.loads(start + file.read()) if b"{" in start[:64] else None
     except OSError as error:
@@ -170,5 +169,6 @@ def _predictor(content: dict[str, Any]) -> Predictor:
         middle=None if content["middle"] is None else _finite(content["middle"], rank, rank),
         rows_of_leverage_one=_finite(pinned, len(pinned), rank).T,
     )
+    _require(not predictor.sigma < 0 and predictor.df >= 0 and is_date_format(predictor.reading.date_format or "%Y"))
     _require(len(fitted.blur) == 1 and set(predictor.ranges) <= set(predictor.numeric_columns))
     return predictor

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from lse_cli.arrays import Ints
 from lse_cli.core.functions import Functions, Linear
 from lse_cli.core.rational import ONE
 from lse_cli.formula.tree import show
@@ -18,7 +19,7 @@ class TwoWay(Model):
     def __init__(self, sample: Sample) -> None:
         super().__init__(sample)
         self.cells = Cells(sample)
-        self.counts = self.cells.counts.reshape(self.cells.shape)
+        self.counts: Ints = self.cells.counts.reshape(self.cells.shape)
         self.variables = sample.recipe.formula.variables
         self.labels = [show(variable) for variable in self.variables]
         self.levels = [factor.levels for factor in sample.factors.values()]

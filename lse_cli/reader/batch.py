@@ -74,11 +74,9 @@ def parse_batch(records: Records, plan: Plan, options: ReadOptions, file_index: 
             faults += [(column.first_row(fault[0]), fault[1])] if fault else []
     if faults:
         row, cause = min(faults, key=lambda fault: fault[0])
-        if records.lines[row] == plan.header.first_line and sum(fault[0] == row for fault in faults) == len(positions):
-            cause += (
-                "\nIf this row holds units or a second row of names, delete it, or use --skip for the rows above it."
-            )
-        raise InputError(f"{plan.header.source}, line {records.lines[row]}: {cause}")
+        is_heading = records.lines[row] == plan.header.first_line and [at for at, _ in faults] == [row] * len(positions)
+        hint = "If this row holds units or a second row of names, delete it, or use --skip for the rows above it."
+        raise InputError(f"{plan.header.source}, line {records.lines[row]}: {cause}", *([hint] if is_heading else []))
     lines = records.lines + file_index * LINES_A_FILE if file_index else records.lines
     labels = {
         name: Labels.of(cells[plan.positions[name]], marks, plan.decimal, lines) for name, marks in plan.labels.items()

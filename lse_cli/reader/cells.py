@@ -108,6 +108,6 @@ def _distinct(column: Any) -> Cells | None:
 
 def seconds_since_1970(texts: list[str], pattern: str) -> Floats:
     """NaN where a text does not fit the strptime `pattern`, which may also be ISO8601."""
-    stamps = pd.to_datetime(pd.Index(texts, object), format=pattern, utc=True, errors="coerce").as_unit("us")
+    stamps = pd.to_datetime(texts, format=pattern, utc=True, errors="coerce").as_unit("us")
     ticks = stamps.tz_localize(None).to_numpy().view(np.int64)
     return np.where(stamps.isna(), np.nan, ticks // 10**6 + ticks % 10**6 / 10**6)

@@ -39,6 +39,11 @@ class Header:
     sample: list[list[str]]  # the first rows
 
     @cached_property
+    def blank_bytes(self) -> bytes:
+        """A row of only these is not a row."""
+        return b' \t\n"' + self.separator.encode()
+
+    @cached_property
     def _by_folded(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):

@@ -1,10 +1,19 @@
 """What the user said about the files."""
 
+import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 
 _MISSING_NUMBERS = frozenset({"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a"})
 _USUAL_SPELLINGS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", ".", "-", "#N/A")
+
+
+def is_date_format(pattern: str) -> bool:
+    try:
+        return "%" in pattern and bool(datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(pattern), pattern))
+    except (ValueError, re.error):
+        return False
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from lse_cli import limits
 from lse_cli.arrays import Flags, Ints
 from lse_cli.errors import InputError, counted
-from lse_cli.reader.blocks import Block, blank_bytes
+from lse_cli.reader.blocks import Block
 from lse_cli.reader.header import SPACES, Header, too_long
 from lse_cli.reader.quotes import find_quotes
 
@@ -86,7 +86,7 @@ def check_records(block: Block, header: Header) -> Records:
     if len(data) > limits.LINE_BYTES and (ends - starts).max() > limits.LINE_BYTES:
         raise too_long(header.source, lines[(ends - starts).argmax()])
 
-    is_blank = _blank_rows(data, starts, ends, blank_bytes(header))
+    is_blank = _blank_rows(data, starts, ends, header.blank_bytes)
     is_ragged = fields != len(header.names)
     if header.has_spare_field:
         for row in np.flatnonzero(codes[ends - 1] != ord(header.separator)):

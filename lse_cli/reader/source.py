@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import sys
 import zlib
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -46,7 +45,7 @@ class Source:
         self.is_exhausted = False
         self._bytes = 0
         try:
-            self._file = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+            self._file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
             start = self._file.peek(16)
             unpack = next((opener for magic, opener in _ARCHIVES.items() if start.startswith(magic)), None)
             binary = unpack(self._file) if unpack else self._file
@@ -90,7 +89,8 @@ class Source:
         except UnicodeError as error:
             before = error.object.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
             raise InputError(
-                f"{self.name}, line {first_line + count_lines(buffer) + before}: these bytes are not {self._encoding} text. "
+                f"{self.name}, line {first_line + count_lines(buffer) + before}: "
+                f"these bytes are not {self._encoding} text. "
                 "Name the encoding, as in --encoding cp1252 for a CSV from Excel on Windows."
             ) from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:

@@ -25,7 +25,9 @@ def is_long_array(column: Column) -> bool:
 
 def joined_doubles(columns: Sequence[Column], separator: str, null: str) -> list[str]:
     """One text for each row of these arrays. orjson gives the digits that repr gives, ten times as fast."""
-    text = orjson.dumps(np.column_stack(columns) + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].decode()
+    text = orjson.dumps(
+        np.column_stack([np.asarray(column) for column in columns]) + 0.0, option=orjson.OPT_SERIALIZE_NUMPY
+    )[2:-2].decode()
     text = text.replace("null", null) if "n" in text else text
     return text.replace(",", separator).split(f"]{separator}[")
 

@@ -13,6 +13,7 @@ _ESCAPES = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"}
     | {"²": "$^2$", "σ": r"$\sigma$", "η": r"$\eta$", "ω": r"$\omega$", "β": r"$\beta$", "−": "$-$", "μ": r"$\mu$"}
 )
+_PARAGRAPHS = dict.fromkeys(("effect", "advice", "equals", "estimand"), "p{4cm}")
 
 
 def _text(text: str) -> str:
@@ -28,7 +29,8 @@ def render(report: Report, style: Style) -> Iterator[str]:
         yield "\n" * bool(index) + f"% {title(table)}\n"
         for part, sheet in enumerate(upright(table, style)):
             if not part:
-                yield f"\\begin{{tabular}}{{{''.join('r' if column.is_numeric else 'l' for column in sheet)}}}\n\\toprule\n"
+                kinds = ("r" if column.is_numeric else _PARAGRAPHS.get(column.field, "l") for column in sheet)
+                yield f"\\begin{{tabular}}{{{''.join(kinds)}}}\n\\toprule\n"
                 yield " & ".join(_text(column.heading) for column in sheet) + " \\\\\n\\midrule\n"
             columns = (map(_number if column.is_numeric else _text, column.cells) for column in sheet)
             yield "".join(" & ".join(row) + " \\\\\n" for row in zip(*columns))

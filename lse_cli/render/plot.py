@@ -26,6 +26,7 @@ _STYLE = {
     "svg.hashsalt": "lse",
     "svg.fonttype": "none",
     "font.size": 9,
+    "axes.formatter.limits": (-3, 6),
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.spines.top": False,

@@ -86,7 +86,7 @@ def _grid(
         ):
             panels.append(list(range(keys)))
         panels[-1].append(index)
-    lines = []
+    lines: list[str] = []
     for panel in panels:
         rows = [_GAP.join(row).rstrip() for row in zip(*(columns[index] for index in panel))]
         lines += [*[""] * bool(lines), *rows[not has_heading and len(panels) == 1 :]]

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from lse_cli.errors import ModelError, UsageError, suggestion
 from lse_cli.formula.linear import squeezed
 from lse_cli.render.escape import one_line
 from lse_cli.report import FIELDS, KEYS, PER_ROW, Report, Table, Value, values_of
 
+_NOT_CAUSES = ("rows_dropped", "dates", "constraints", "unbalanced", "low_power", "uncentred", "not_shown")
 _PATTERN = re.compile(r"\s*(?:(\w+)\.)?(\w+)\s*(?:\[(.*)\])?\s*", re.DOTALL)
 
 
@@ -40,12 +42,8 @@ class Getter:
         for table in tables:
             if values := self._find(table):
                 if None in values:
-                    causes = [
-                        note for note in report.notes if note.code not in ("rows_dropped", "dates", "constraints")
-                    ]
-                    raise ModelError(
-                        f"--get {self.text}: the value is undefined. {(causes or report.notes)[0].message if report.notes else ''}"
-                    )
+                    causes = (note.message for note in report.notes if note.code not in _NOT_CAUSES)
+                    raise ModelError(f"--get {self.text}: the value is undefined.", *islice(causes, 1))
                 return values
         table = tables[0]
         keys = [] if table.name in PER_ROW else [", ".join(key) for key, _ in self._keyed(table)]

@@ -79,7 +79,8 @@ def main():
     folder.mkdir(parents=True, exist_ok=True)
 
     print(
-        f"Seed {options.seed}, median of {options.repeat}.\n\n| Workload | lse | Memory | Peer's time over lse's |\n|---|--:|--:|---|"
+        f"Seed {options.seed}, median of {options.repeat}.\n\n| Workload | lse | Memory | Peer's time over "
+        "lse's |\n|---|--:|--:|---|"
     )
     for workload in (each for suite in options.suites for each in SUITES[suite] if options.k in each.name):
         paths = paths_of(workload, folder, options)

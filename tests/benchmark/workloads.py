@@ -100,7 +100,8 @@ SUITES = {
             "blue-check, every table",
             "panel.csv",
             SIX,
-            "--exit-zero --cluster firm --order t --variance w --simulate 10 -t conditions -t rivals -t identities -t simulation",
+            "--exit-zero --cluster firm --order t --variance w --simulate 10 -t conditions -t rivals -t "
+            "identities -t simulation",
             command="blue-check",
         ),
         Workload("anova1, 100 groups", "hundred.csv", "y ~ a", "-f markdown", {"scipy": "f_oneway"}, "anova1"),

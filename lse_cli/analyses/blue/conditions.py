@@ -144,7 +144,8 @@ def _verdict(status: dict[str, str], se: str) -> str:
     allowed = [fault for name, fault in faults.items() if status[name] == "allowed_for"]
     if status["normality"] == status["linear_mean"] == "untestable":
         sentences.append(
-            "The residuals hold too little to tell A1 (normal errors), A2 (constant variance, no correlation) and A3 apart."
+            "The residuals hold too little to tell A1 (normal errors), A2 (constant variance, "
+            "no correlation) and A3 apart."
         )
         sentences.append("Whether least squares is best here rests on what you know of the data.")
     elif status["linear_mean"] == "violated":

@@ -208,16 +208,15 @@ class Evidence:
         findings = []
         for curve in self._curves:
             tested = curve.scores @ _whitening(curve.whitening.T @ middle @ curve.whitening, np.ones(len(curve.scores)))
-            statistic, p_value = float(tested @ tested), chi_square_tail(tested @ tested, max(1, len(tested)))
+            statistic = float(tested @ tested)
+            p_value = chi_square_tail(statistic, max(1, len(tested)))
             name = f"square of {show(curve.variable)}" if curve.variable else "RESET"
             if curve is self._plainest and not correlated:
-                df, wald = (
-                    len(curve.scores),
-                    curve.scores @ np.linalg.pinv(self._plainest_middle, hermitian=True) @ curve.scores,
-                )
+                df = len(curve.scores)
+                wald = float(curve.scores @ np.linalg.pinv(self._plainest_middle, hermitian=True) @ curve.scores)
                 wald_p = f_tail(wald / df, df, self._model.df_residual - df) if self._plainest_middle.any() else 0.0
                 if (cautious := _CAUTION * max(wald_p, curve.classical_p)) < p_value:
-                    name, statistic, p_value = f"{name}, HC3 F", float(wald / df), cautious
+                    name, statistic, p_value = f"{name}, HC3 F", wald / df, cautious
             size = math.sqrt(curve.scores @ curve.scores / self._rows)
             findings.append(Finding(name, statistic, p_value, size, curved=curve.variable))
         return strongest(findings)

@@ -24,7 +24,8 @@ class RivalFile:
         for name in names:
             if squeezed(name) not in known:
                 raise InputError(
-                    f"{files.name}: '{name}' is not a coefficient that can be estimated. {suggestion(name, terms, 'terms')}"
+                    f"{files.name}: '{name}' is not a coefficient that can be estimated. "
+                    f"{suggestion(name, terms, 'terms')}"
                 )
         self.terms = [known[squeezed(name)] for name in names]
         self._buckets, self._lock = Buckets(), Lock()

@@ -56,7 +56,7 @@ class Contest:
             *(estimand or name for estimand, name in zip(reported.estimands, model.names)),
             *recipe.request.estimates,
         ]
-        is_moving = Functions(model.fit, linears).rough_directions.any(axis=1)
+        is_moving = [direction.any() for direction in Functions(model.fit, linears).rough_directions]
         self._chosen = [at for at in range(len(names)) if at not in reported.undefined and is_moving[at]]
         self.terms = [names[at] for at in self._chosen]
         self.functions = Functions(model.fit, [linears[at] for at in self._chosen])

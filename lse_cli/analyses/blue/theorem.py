@@ -81,13 +81,15 @@ def simulation(contest: Contest) -> Table:
     draws, count = request.simulate or 0, sum(len(estimator.terms) for estimator in estimators)
     if draws * count > limits.SIMULATED_VALUES:
         raise InputError(
-            f"--simulate passes the limit of {limits.SIMULATED_VALUES:,} estimates. Use {limits.SIMULATED_VALUES // count} draws or fewer."
+            f"--simulate passes the limit of {limits.SIMULATED_VALUES:,} estimates. "
+            f"Use {limits.SIMULATED_VALUES // count} draws or fewer."
         )
 
     def weights(rows: Rows) -> Floats:
         q = contest.basis(rows)
         stacked = np.vstack([estimator.mixes @ estimator.instruments(rows, q) for estimator in estimators])
-        return stacked * np.sqrt(contest.variances(rows) / contest.mean_variance)
+        stacked *= np.sqrt(contest.variances(rows) / contest.mean_variance)
+        return stacked
 
     # Every estimator is linear, so its error is its weights times the errors drawn, plus its bias.
     generator, noise = np.random.default_rng(request.seed), np.zeros((count, draws))
