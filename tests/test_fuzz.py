@@ -22,6 +22,10 @@ def test_a_line_break_in_a_formula_or_a_name_does_not_break_the_message(lse, tab
     assert "a\\nb\\nc" in lse.error("fit", "y ~ x", table('y,"a\nb\nc"\n1,2\n'))
 
 
+def test_a_byte_order_mark_alone_on_a_line_is_a_blank_row(lse, table):
+    assert lse.report("fit", "y ~ 1", table("y\n\ufeff\n1\n\ufeff3\n")).row("model")["n"] == 2
+
+
 @pytest.mark.parametrize(
     "change", [{"sigma": -1}, {"sigma": 1e308}, {"reading": {"na": [], "labels": None, "date_format": "%Q"}}]
 )

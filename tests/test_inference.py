@@ -175,6 +175,14 @@ def test_a_far_outlier_in_x_keeps_its_digits_in_the_diagnostics(lse, table):
     assert report["observations"][-1]["student_residual"] == close(expected, 10)
 
 
+def test_a_gross_outlier_in_y_keeps_its_studentized_residual(lse, table):
+    def last(y):
+        return lse.report("fit", "y ~ 1", table(y=y), "-t", "observations")["observations"][-1]["student_residual"]
+
+    assert last([-1, 0, 1, 999_999_999]) == close(999_999_999 / (4 / 3) ** 0.5, 14)
+    assert last([1, 1, 1, 999_999_999]) is None
+
+
 def test_observations_show_the_input_as_typed_and_every_row(lse, table):
     first, second = table('y,x,row,note\n1.50,1,a,"p, q"\n\nNA,2,b,\n3,3,c,=1+1\n'), table("x,y,extra\n5,4.0,z\n")
     lines = lse("fit", "y ~ x", first, second, "-t", "observations").out.splitlines()

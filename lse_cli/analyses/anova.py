@@ -58,7 +58,7 @@ def anova(model: Model) -> Table:
 
 
 def _hypotheses(model: Model, kind: int) -> Iterator[Hypothesis]:
-    """Each term after those before it (1), after those that do not contain it (2), or after all, summing to zero (3)."""
+    """Each term after those before it (1), after those that do not contain it (2), or after all, sum-coded (3)."""
     fit, terms, recipe = model.fit, model.design.terms, model.sample.recipe
     sum_coded = None
     for index, term in enumerate(terms):

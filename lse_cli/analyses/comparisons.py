@@ -168,7 +168,8 @@ def _table(fit: Fitted, families: list[_Family], notes: list[Note]) -> Table:
         statistics = family.differences / np.where(is_tested, family.errors, np.nan)
         df = np.where(is_tested, family.df, np.nan)
         if not is_tested.any():
-            p_values = critical = statistics
+            p_values: Floats = statistics
+            critical: Floats = statistics
         elif request.compare == "holm":
             p_values = holm(t_tails(statistics, df))
             critical = np.array(t_critical((1 - request.level) / is_tested.sum(), fit.df_residual))

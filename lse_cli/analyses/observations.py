@@ -11,6 +11,7 @@ from lse_cli.model.general import Model
 from lse_cli.model.store import RowStore
 from lse_cli.report import FIELDS, Column, Note, Table
 
+_ONLY_ROUNDING = 1e-26
 DIAGNOSTICS = len(FIELDS["observations"]) - 1
 
 
@@ -22,7 +23,10 @@ def diagnostics(model: Model, rows: Rows) -> Floats:
     standardised = rows.weighted(residuals) / np.sqrt(room) / (model.sigma or np.nan)
     # The residual sum of squares without the row, over σ̂². It is zero if the other rows fit perfectly.
     rest = df - standardised**2
-    studentised = standardised * np.sqrt((df - 1) / np.where((rest > 1e-14 * df) & (df > 1), rest, np.nan))
+    for row in np.flatnonzero(rest < 1e-3 * df).tolist() if df > 1 else ():  # a gross outlier: too much cancels
+        share = rows.exact_square(model.residual_map, row) / (1 - rows.exact_square(model.basis_map, row)) / model.rss
+        rest[row] = df * (1 - share) if 1 - share > _ONLY_ROUNDING else 0.0
+    studentised = standardised * np.sqrt((df - 1) / np.where((rest > 0) & (df > 1), rest, np.nan))
     cook = standardised**2 * leverage / room / (model.rank or np.nan)
     return np.array([model.fitted_map(rows.slabs)[0], residuals, leverage, standardised, studentised, cook])
 

@@ -30,6 +30,9 @@ _OF_A_FIT = {
     "estimates": "questions.estimates",
     "tests": "questions.tests",
     "anova": "anova.anova",
+}
+_OF_TWO_WAY = {
+    "rank": "twoway.rank",
     "cells": "twoway.cells",
     "means": "twoway.means",
     "simple_effects": "twoway.simple_effects",
@@ -106,7 +109,7 @@ class Study:
     def table(self, name: str) -> Table:
         if name == "conditions":
             return self._checked[0]
-        makers = _OF_A_FIT | _OF_A_CONTEST | (_OF_ONE_WAY if self.command == "anova1" else {})
+        makers = _OF_A_FIT | _OF_A_CONTEST | {"anova1": _OF_ONE_WAY, "anova2": _OF_TWO_WAY}.get(self.command, {})
         module, _, function = makers[name].rpartition(".")
         make = getattr(import_module(f"lse_cli.analyses.{module}"), function)
         table: Table = make(self.contest if name in _OF_A_CONTEST else self.fit)

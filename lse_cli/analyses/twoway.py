@@ -7,13 +7,14 @@ from itertools import product
 import numpy as np
 
 from lse_cli.analyses.oneway import test_table
+from lse_cli.analyses.summary import rank_table
 from lse_cli.arrays import Bigs
 from lse_cli.core import hypothesis
 from lse_cli.core.functions import Linear
 from lse_cli.core.gram import Gram
 from lse_cli.core.rational import ONE, ZERO, double
 from lse_cli.core.solve import Span
-from lse_cli.errors import counted, listing
+from lse_cli.errors import listing
 from lse_cli.formula.tree import quoted, show
 from lse_cli.model.inference import FTest, classical_f
 from lse_cli.model.twoway import TwoWay
@@ -117,10 +118,15 @@ def layout_notes(model: TwoWay) -> list[Note]:
     if filled.min() < filled.max():
         message = f"The cells hold {filled.min():,} to {filled.max():,} rows, so the kind of sums of squares matters."
         notes.append(Note("unbalanced", f"{message} These are type {kind}; see --type."))
-    constraints = len(model.names) - len(model.column_names)
-    unique = "make the estimates unique" if model.rank == len(model.column_names) else "apply"
+    return notes
+
+
+def rank(model: TwoWay) -> Table:
+    columns, constraints = len(model.names), len(model.names) - len(model.column_names)
+    effect = "make the estimates unique" if model.rank == len(model.column_names) else "leave some effects undetermined"
     message = (
-        f"The design has {len(model.names):,} columns and rank {model.rank:,}; "
-        f"{counted(constraints, 'sum-to-zero constraint')} {unique}."
+        f"The design has {columns:,} columns and rank {model.rank:,}; {constraints:,} sum-to-zero constraints {effect}."
     )
-    return [*notes, Note("constraints", message)]
+    table = rank_table(model)
+    table.notes.append(Note("constraints", message))
+    return table

@@ -84,8 +84,9 @@ class Source:
         try:
             text = self._text.read(characters)
             self.is_exhausted = len(text) < characters
+            # Joined files have byte order marks inside.
             # NUL pads fixed-width exports, and would end a field early in the C parser.
-            data = (text if self._bytes else text.removeprefix("\ufeff")).encode().replace(b"\0", b" ")
+            data = text.replace("\ufeff", "").encode().replace(b"\0", b" ")
         except UnicodeError as error:
             before = error.object.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
             raise InputError(

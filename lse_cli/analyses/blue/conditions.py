@@ -164,18 +164,13 @@ def _verdict(status: dict[str, str], se: str) -> str:
         )
         sentences.append(f"Least squares is unbiased but not the best estimator, and {trust}.")
     else:
-        is_normal = status["normality"] == "not_detected"
-        assumption = "A1: normal errors" if is_normal else "A2, though not with normality (A1): errors"
-        unchecked = (
-            " (correlation was not checked)"
-            if status["uncorrelated"] in ("not_checked", "untestable")
-            else " and no correlation"
-        )
-        sentences.append(f"The data are consistent with {assumption} of constant variance{unchecked}.")
-        trust = (
-            "its standard errors and intervals can be trusted"
-            if is_normal
-            else "its standard errors can be trusted, but intervals only in large samples"
-        )
-        sentences.append(f"If so, least squares is the best linear unbiased estimator, and {trust}.")
+        is_checked = status["uncorrelated"] not in ("not_checked", "untestable")
+        spread = "constant variance" + (" and no correlation" if is_checked else "; correlation was not checked")
+        if status["normality"] == "not_detected":
+            sentences.append(f"The data are consistent with A1 (normal errors of {spread}).")
+            trust = "its standard errors and intervals can be trusted"
+        else:
+            sentences.append(f"The data are consistent with A2 ({spread}), but cast doubt on A1 (normal errors).")
+            trust = "its standard errors can be trusted, but small-sample intervals are only approximate"
+        sentences.append(f"Then least squares is the best linear unbiased estimator, and {trust}.")
     return " ".join(sentences)
