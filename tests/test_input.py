@@ -235,6 +235,12 @@ def test_a_footer_is_found_across_blocks_and_behind_blank_rows(lse, table, tiny_
     assert lse.report("anova1", "y ~ g", path, "--skip-footer", 2) == lse.report("anova1", "y ~ g", table(rows))
 
 
+@pytest.mark.parametrize("separator", [";", "\t", " "])
+def test_without_a_header_decimal_commas_are_not_taken_for_separators(lse, table, separator):
+    path = table("1,5;2,5\n2,5;4,25\n".replace(";", separator))
+    assert lse("fit", "c1 ~ 1", path, "--no-header", "--get", "estimate").out == "2.0\n"
+
+
 def test_each_limit_is_refused_by_name(lse, table):
     ids = table(y=range(2100), id=[f"p{at}" for at in range(2100)], x=range(2100))
     assert "'y ~ . - id'" in lse.error("fit", "y ~ .", ids)

@@ -17,18 +17,22 @@ DIAGNOSTICS = len(FIELDS["observations"]) - 1
 
 def diagnostics(model: Model, rows: Rows) -> Floats:
     """The results of the observations table, one a row of the matrix."""
-    _, leverage, room = rows.orthonormal(model.basis_map)
+    _, leverage, room = rows.orthonormal(model.maps.orthonormal)
     residuals, df = rows.residuals(), model.df_residual
     room = np.where(room > 0, room, np.nan)
     standardised = rows.weighted(residuals) / np.sqrt(room) / (model.sigma or np.nan)
     # The residual sum of squares without the row, over σ̂². It is zero if the other rows fit perfectly.
     rest = df - standardised**2
     for row in np.flatnonzero(rest < 1e-3 * df).tolist() if df > 1 else ():  # a gross outlier: too much cancels
-        share = rows.exact_square(model.residual_map, row) / (1 - rows.exact_square(model.basis_map, row)) / model.rss
+        share = (
+            rows.exact_square(model.residual_map, row)
+            / (1 - rows.exact_square(model.maps.orthonormal, row))
+            / model.rss
+        )
         rest[row] = df * (1 - share) if 1 - share > _ONLY_ROUNDING else 0.0
     studentised = standardised * np.sqrt((df - 1) / np.where((rest > 0) & (df > 1), rest, np.nan))
     cook = standardised**2 * leverage / room / (model.rank or np.nan)
-    return np.array([model.fitted_map(rows.slabs)[0], residuals, leverage, standardised, studentised, cook])
+    return np.array([model.maps.fitted(rows.slabs)[0], residuals, leverage, standardised, studentised, cook])
 
 
 def store_observations(model: Model, store: RowStore) -> list[Note]:

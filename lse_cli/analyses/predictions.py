@@ -13,8 +13,8 @@ from lse_cli.model.store import RowStore
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.files import Files
 from lse_cli.reader.header import folded
+from lse_cli.reader.plan import Roles
 from lse_cli.reader.records import Text
-from lse_cli.reader.survey import Roles
 from lse_cli.report import Column, Note, Table
 
 

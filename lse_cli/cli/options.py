@@ -2,13 +2,12 @@
 
 import codecs
 import os
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from lse_cli.reader.options import is_date_format
+from lse_cli.reader.options import SEPARATOR, is_date_format
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -79,7 +78,7 @@ def _level(value: float) -> float:
 
 def _separator(text: str) -> str:
     text = {"\\t": "\t", "tab": "\t", "space": " "}.get(text, text)
-    if not re.fullmatch(r"[\t\x01\x1f !#-,/:-@\[-`{-~]", text):
+    if not SEPARATOR.fullmatch(text):
         raise click.BadParameter("it must be one punctuation mark of ASCII, or 'tab' or 'space'")
     return text
 

@@ -7,7 +7,7 @@ from lse_cli.errors import UsageError, listing
 from lse_cli.formula.terms import Formula
 from lse_cli.formula.tree import Call, Name, Node, names_in, quoted, renamed, show
 from lse_cli.reader.files import Files
-from lse_cli.reader.survey import Roles
+from lse_cli.reader.plan import Roles
 from lse_cli.request import Request
 
 # With one group per column, the table is restated as these two columns.

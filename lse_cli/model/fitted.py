@@ -133,13 +133,13 @@ class Rows:
         """The weight of one row times the squared length of what a map makes of it."""
         return row_map.squared_length(self.slabs, row) * (self._weights.at(row) if self._weights else 1)
 
-    def orthonormal(self, basis_map: RowMap) -> tuple[Floats, Floats, Floats]:
+    def orthonormal(self, q_map: RowMap) -> tuple[Floats, Floats, Floats]:
         """The rows of Q (rank × rows), the leverages h, and 1 − h, which is exact where h is near 1."""
-        q = self.weighted(basis_map(self.slabs))
+        q = self.weighted(q_map(self.slabs))
         leverage = np.einsum("ij,ij->j", q, q)
         room = 1 - leverage
         for row in np.flatnonzero(room < 0.01).tolist():
-            exact = 1 - self.exact_square(basis_map, row)
+            exact = 1 - self.exact_square(q_map, row)
             room[row] = exact if exact > _LEVERAGE_ONE else 0.0
             leverage[row] = 1 - room[row]
         return q, leverage, room

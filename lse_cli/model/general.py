@@ -3,18 +3,15 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
-import numpy as np
-
 from lse_cli import limits
-from lse_cli.arrays import Bigs
+from lse_cli.arrays import Floats
 from lse_cli.core import hypothesis
 from lse_cli.core.constraints import ContradictionError, eliminate, substitute
 from lse_cli.core.functions import Linear
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, Combination, WholeCombinations, add_multiple, bigs, log2, root
+from lse_cli.core.rational import ONE, Combination, add_multiple
 from lse_cli.core.rowwise import RowMap
 from lse_cli.core.solve import Fit, Span, least_squares
 from lse_cli.design.basis import Basis
@@ -22,13 +19,12 @@ from lse_cli.design.coding import Coder, Design
 from lse_cli.errors import InputError, ModelError
 from lse_cli.formula.linear import Expression
 from lse_cli.formula.terms import Formula
-from lse_cli.model.fitted import Fitted
+from lse_cli.model.fitted import Fitted, Rows
 from lse_cli.model.inference import FTest, Inference
+from lse_cli.model.maps import Maps
 from lse_cli.model.ordering import Ordering
 from lse_cli.model.robust import Sandwich
 from lse_cli.model.sample import Sample
-
-_FEW_ROWS = 1000  # up to here, last digits cost no time worth saving
 
 
 class Model(Fitted):
@@ -86,6 +82,10 @@ class Model(Fitted):
         watched = [] if columns[:1] == [self._columns[self.constant]] else [self.constant]
         self.fit: Fit = least_squares(gram, range(len(columns)), self.constant + 1, watched)
         self.rank, self.rss = self.fit.span.rank, self.fit.projection.rest
+        total_weight, response = gram.product(self.constant, self.constant), self._response_less({})
+        self.maps = Maps(
+            self.fit, self.basis, self._raw, columns, self._known, response, total_weight, self.sample.size
+        )
 
     def _constrained(self, constraints: Sequence[str]) -> "Model":
         """β = β₀ + Nθ satisfies the constraints for every θ, so fit y − Xβ₀ on XN."""
@@ -191,70 +191,13 @@ class Model(Fitted):
     def condition_number(self) -> float | None:
         return self.fit.span.condition_number() if self.rank else None
 
-    @cached_property
-    def _map_bits(self) -> int:
-        """Fixed-point places for coefficients on the basis: the solver's, however long the columns are."""
-        sizes = zip(self._raw.integers.diagonal(), self._raw.units)
-        longest = max(square.bit_length() // 2 + log2(unit) for square, unit in sizes)
-        smallest_output = min(0, log2(self.fit.response_length), -log2(self._total_weight) // 2)
-        return int(self.fit.span.bits + 32 + max(0, longest - log2(self._total_weight) // 2) - smallest_output)
+    def q(self, rows: Rows) -> Floats:
+        """These rows of Q, as rank × rows."""
+        return rows.weighted(self.maps.orthonormal(rows.slabs))
 
-    @cached_property
-    def _total_weight(self) -> Fraction:
-        """Σw, which is n without weights."""
-        return self.fit.span.gram.product(self.constant, self.constant)
-
-    @cached_property
-    def root_total_weight(self) -> float:
-        return root(self._total_weight)
-
-    def _on_basis(self, scaled: Bigs, factor: Fraction = ONE) -> Bigs:
-        """From multipliers of the scaled columns to fixed-point multipliers of the basis."""
-        transposed: list[Combination] = [{} for _ in range(self.basis.size)]
-        for column, combination in enumerate(self._columns[: self.constant]):
-            for position, value in combination.items():
-                transposed[position][column] = value
-        whole = WholeCombinations(transposed, [factor / length for length in self.fit.span.gram.lengths])
-        numerators = bigs(unit.numerator << self._map_bits - self.fit.span.bits for unit in whole.units)
-        result: Bigs = whole.of(scaled) * numerators[:, None] // bigs(unit.denominator for unit in whole.units)[:, None]
-        return result
-
-    def _fixed(self, combination: Combination) -> Bigs:
-        column = np.zeros((self.basis.size, 1), object)
-        for position, value in combination.items():
-            column[position] = (value.numerator << self._map_bits) // value.denominator
-        return column
-
-    def map_of(self, scaled: Bigs, precision: float = 1.0) -> RowMap:
-        """Rows of X times combinations of the scaled columns that have about unit length, such as those of T."""
-        size = np.full(scaled.shape[1], 1 / self.root_total_weight)
-        blur = size * self.fit.span.relative_error
-        return RowMap(self.basis.by_slab(self._on_basis(scaled)), self._map_bits, size * precision, blur)
-
-    @cached_property
-    def basis_map(self) -> RowMap:
-        """Gives the rows of Q, but for the weights."""
-        return self.map_of(self.fit.span.basis, 2.0**-4 if self.sample.size <= _FEW_ROWS else 2.0**10)
-
-    @cached_property
-    def _fitted_coefficients(self) -> Bigs:
-        return self._on_basis(self.fit.projection.coefficients[:, None], self.fit.response_length) + self._fixed(
-            self._known
-        )
-
-    def _response_map(self, coefficients: Bigs) -> RowMap:
-        size = root(self.fit.response_length**2 / self._total_weight)
-        spread = root(self.rss / self._total_weight) or size * 2.0**-20
-        blur = np.array([size * self.fit.projection.blur])
-        return RowMap(self.basis.by_slab(coefficients), self._map_bits, np.array([spread * 2.0**-10]), blur)
-
-    @cached_property
-    def fitted_map(self) -> RowMap:
-        return self._response_map(self._fitted_coefficients)
-
-    @cached_property
+    @property
     def residual_map(self) -> RowMap:
-        return self._response_map(self._fixed(self._response_less({})) - self._fitted_coefficients)
+        return self.maps.residual
 
     @property
     def gram(self) -> Gram:

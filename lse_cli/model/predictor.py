@@ -7,6 +7,7 @@ import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.core.exact import ROUNDING
+from lse_cli.core.rational import root
 from lse_cli.core.rowwise import RowMap
 from lse_cli.design.basis import Basis, Factor
 from lse_cli.design.evaluate import Evaluator, Standardising
@@ -69,8 +70,8 @@ class Predictor:
                 tables += [table[positions][:, :, np.ravel(own_cells)]] if positions else []
             return RowMap(tables, row_map.bits, row_map.resolution, row_map.blur)
 
-        null = model.map_of(span.null_vectors)
-        null.resolution, null.blur = span.null_noise / model.root_total_weight * sample.size**0.5, null.blur * 0
+        null = model.maps.of(span.null_vectors)
+        null.resolution, null.blur = span.null_noise / root(model.maps.total_weight) * sample.size**0.5, null.blur * 0
         names = [
             name
             for name in names_in(*formula.variables)
@@ -87,8 +88,8 @@ class Predictor:
             date_columns,
             ReadOptions(na=options.na, labels=options.labels, date_format=options.date_format),
             sample.recipe.weights,
-            trimmed(model.fitted_map),
-            trimmed(model.basis_map),
+            trimmed(model.maps.fitted),
+            trimmed(model.maps.orthonormal),
             trimmed(null),
             model.sigma,
             model.inference.df,

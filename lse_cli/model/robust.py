@@ -73,8 +73,8 @@ class Sandwich:
 
         def scores(rows: Rows) -> Floats:
             if self._kind not in ("hc2", "hc3"):
-                return rows.weighted(model.basis_map(rows.slabs)) * rows.errors()
-            q, _, room = rows.orthonormal(model.basis_map)
+                return model.q(rows) * rows.errors()
+            q, _, room = rows.orthonormal(model.maps.orthonormal)
             pinned.update({int(rows.frame.rows[row]): q[:, row].copy() for row in np.flatnonzero(room == 0)})
             q *= self._adjusted(rows, room)
             return q
@@ -102,12 +102,12 @@ class Sandwich:
         model, span = self._model, self._model.fit.span
         directions = functions.directions[chosen]
         lengths = np.linalg.norm(functions.rough_directions[chosen], axis=1)
-        weights = model.map_of(product(span.basis, directions.T, span.bits), 2.0**-60 * lengths.min())
+        weights = model.maps.of(product(span.basis, directions.T, span.bits), 2.0**-60 * lengths.min())
         weights.blur = weights.blur * lengths
 
         def scores(rows: Rows) -> Floats:
             errors = (
-                self._adjusted(rows, rows.orthonormal(model.basis_map)[2])
+                self._adjusted(rows, rows.orthonormal(model.maps.orthonormal)[2])
                 if self._kind in ("hc2", "hc3")
                 else rows.errors()
             )

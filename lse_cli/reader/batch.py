@@ -14,8 +14,8 @@ from lse_cli.reader.dates import to_seconds
 from lse_cli.reader.labels import Labels, stray_cause
 from lse_cli.reader.numbers import reading_of, shapes_of, to_doubles
 from lse_cli.reader.options import ReadOptions
+from lse_cli.reader.plan import Plan
 from lse_cli.reader.records import Records, Text
-from lse_cli.reader.survey import Plan
 
 LINES_A_FILE = 1 << 36  # one number tells the file and the line
 
@@ -60,7 +60,7 @@ class Batch:
 
 def parse_batch(records: Records, plan: Plan, options: ReadOptions, file_index: int) -> Batch:
     positions = [plan.positions[name] for name in plan.numbers]
-    as_text = {plan.positions[name] for name in (*plan.labels, *plan.dates, *plan.needs_text) if name in plan.positions}
+    as_text = {plan.positions[name] for name in (*plan.labels, *plan.dates, *plan.needs_text)}
     numbers, cells = read_cells(records, positions, as_text, plan.decimal, options.missing_spellings)
     excess = None
     faults: list[tuple[int, str]] = []

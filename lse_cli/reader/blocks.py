@@ -7,7 +7,7 @@ import numpy as np
 
 from lse_cli import limits
 from lse_cli.reader.footer import SUMMARY_ROWS, before_last_rows, refuse_summary_row, without_footer
-from lse_cli.reader.header import Header, too_long
+from lse_cli.reader.header import Header, refuse_endless_line
 from lse_cli.reader.options import ReadOptions
 from lse_cli.reader.quotes import Quotes, find_quotes, unclosed
 from lse_cli.reader.source import Source, count_lines
@@ -41,8 +41,7 @@ def read_blocks(source: Source, header: Header, buffer: bytes, options: ReadOpti
         if end and (block := _whole_rows(buffer[:end], header, line)):
             yield block
             previous, buffer, line = block.data, buffer[len(block.data) :], line + block.lines
-        if len(buffer) - buffer.rfind(b"\n") > limits.LINE_BYTES + 1:
-            raise too_long(source.name, line + count_lines(buffer))
+        refuse_endless_line(buffer, source.name, line)
         buffer = source.extend(_shrunk(buffer, header), size, line)
 
     data = without_footer(buffer if buffer.endswith(b"\n") else buffer + b"\n", header, options.skip_footer or 0)

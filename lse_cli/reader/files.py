@@ -14,9 +14,10 @@ from lse_cli.reader.cells import LongRowError
 from lse_cli.reader.header import Header, read_header
 from lse_cli.reader.labels import Levels
 from lse_cli.reader.options import ReadOptions
+from lse_cli.reader.plan import Plan, Roles
 from lse_cli.reader.records import Records, check_records, unchecked_records
 from lse_cli.reader.source import Source, display_name
-from lse_cli.reader.survey import Contents, Kind, Plan, Roles, Survey
+from lse_cli.reader.survey import Contents, Survey
 from lse_cli.spool import Spool
 
 Result = TypeVar("Result")
@@ -54,7 +55,7 @@ class Files:
 
     @property
     def date_columns(self) -> list[str]:
-        return [name for name, kind in self._contents.kinds.items() if kind is Kind.DATES]
+        return self._contents.dates
 
     def find_column(self, typed: str) -> str:
         return self.header.names[self.header.position(typed)]

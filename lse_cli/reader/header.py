@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from lse_cli import limits
 from lse_cli.errors import InputError, shorten, suggestion
-from lse_cli.reader.options import ReadOptions
+from lse_cli.reader.options import SEPARATOR, ReadOptions
 from lse_cli.reader.source import Source
 
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -91,7 +92,7 @@ def read_header(source: Source, options: ReadOptions, wanted: Collection[str]) -
     lines = [piece.decode() for piece in (pieces if is_whole else pieces[:-1])]
     # Excel's first line, a code fence and the like are not rows, but are still counted as lines.
     separator = options.sep
-    if named := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE):
+    if named := re.fullmatch(rf'"?sep=({SEPARATOR.pattern})"?[,;\s]*', lines[0], re.IGNORECASE):
         separator, lines[0] = separator or named[1], ""
     lines = ["" if line.startswith("```") else line for line in lines]
 
@@ -101,10 +102,10 @@ def read_header(source: Source, options: ReadOptions, wanted: Collection[str]) -
     for candidate in [separator] if separator else _SEPARATORS:
         rows = _rows(lines, candidate) if separator or candidate in (",", ";") or candidate in text else []
         if rows:
-            score, index = _best_header(rows, keys, options.no_header)
+            index, score = _best_header(rows, keys, options.no_header)
             if best is None or score > best[0]:
                 best = score, candidate, rows[index:]
-            if score == (len(keys), True, 1.0, True):
+            if keys and score[:4] == (len(keys), True, 1.0, True) and not options.no_header:
                 break
     if best is None:
         raise InputError(
@@ -134,10 +135,9 @@ def _read_head(source: Source, skip: int) -> tuple[bytes, int]:
         preamble = re.match(rb"(?:(?:#[^\n]*)?\n(?=[#\n]))*+", head)
         if preamble and skipped >= skip and preamble[0].count(b"\n") > _MOST_LINES // 2:
             head, skipped = head[preamble.end() :], skipped + preamble[0].count(b"\n")
-        if len(head) - head.rfind(b"\n") > limits.LINE_BYTES + 1 or head.find(b"\n") > limits.LINE_BYTES:
-            raise too_long(
-                source.name, skipped + 1 + (head.count(b"\n") if head.find(b"\n") <= limits.LINE_BYTES else 0)
-            )
+        if head.find(b"\n") > limits.LINE_BYTES:
+            raise too_long(source.name, skipped + 1)
+        refuse_endless_line(head, source.name, skipped + 1)
         if source.is_exhausted:
             return (head if skipped >= skip else b""), skipped
         if skipped >= skip and head.count(b"\n") >= _FEWEST_LINES:
@@ -148,6 +148,11 @@ def too_long(source: str, line: int) -> InputError:
     return InputError(
         f"{source}, line {line}: the line passes the limit of {limits.LINE_BYTES >> 20} MB. Is this a table?"
     )
+
+
+def refuse_endless_line(data: bytes, source: str, first_line: int) -> None:
+    if len(data) - data.rfind(b"\n") > limits.LINE_BYTES + 1:
+        raise too_long(source, first_line + data.count(b"\n"))
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
@@ -173,29 +178,47 @@ def _uncommented(row: _Row, width: int) -> list[str]:
     return row.cells[1:] if not first and len(row.cells) > width else [first, *row.cells[1:]]
 
 
-def _best_header(rows: list[_Row], wanted: set[str], is_data: bool) -> tuple[tuple[int, bool, float, bool], int]:
-    """How well this separator explains the head, and which row is the header (with `is_data`, the first row)."""
+class _Score(NamedTuple):
+    """How well a separator explains the head of a file. Earlier fields count for more."""
+
+    names_found: int
+    has_columns: bool
+    share_of_even_rows: float
+    is_header_even: bool
+    share_of_numbers: float  # tells 1,5;2,5 from 1 and 5;2 and 5
+
+
+def _best_header(rows: list[_Row], wanted: set[str], has_none: bool) -> tuple[int, _Score]:
+    """The row that is the header; or, if the file `has_none`, the first row of data."""
     later = rows[len(rows) // 2 :]
-    width = _usual_width(later)
-    filled = sorted(row.filled for row in later)[len(later) // 2]
+    width, filled = _usual_width(later), sorted(row.filled for row in later)[len(later) // 2]
+
+    def merit(row: _Row, following: list[_Row]) -> tuple[int, bool]:
+        """How many of the wanted names it has, and whether it spans the table."""
+        if has_none:
+            return 0, not row.is_comment and (len(row.cells) == width or row.filled > 1)
+        if row.is_comment and row.cells[0] != "#" and following and not _is_data(following[0]):
+            return 0, False
+        names = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
+        spans = row.filled <= width + row.is_comment and len(row.cells) >= width - 1 and 2 * row.filled > filled
+        return len(wanted.intersection(map(folded, names))), spans
+
     best, index = (-1, False), 0
     for position, row in enumerate(rows):
-        if is_data:
-            merit = 0, not row.is_comment and (len(row.cells) == width or row.filled > 1)
-        else:
-            cells = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
-            is_wide = row.filled <= width + row.is_comment and len(row.cells) >= width - 1 and 2 * row.filled > filled
-            is_remark = (
-                row.is_comment and row.cells[0] != "#" and position + 1 < len(rows) and not _is_data(rows[position + 1])
-            )
-            merit = 0 if is_remark else len(wanted.intersection(map(folded, cells))), is_wide and not is_remark
-        if merit > best:
-            best, index = merit, position
-        if merit[1] and (is_data or merit[0] == len(wanted) or (row.filled >= max(filled, 3) and _is_data(row))):
+        found, spans = merit(row, rows[position + 1 : position + 2])
+        if (found, spans) > best:
+            best, index = (found, spans), position
+        # A header cannot come after a full row of data.
+        if spans and (has_none or found == len(wanted) or (row.filled >= max(filled, 3) and _is_data(row))):
             break
-    header, below = rows[index], rows[index + 1 :]
-    agreeing = sum(len(row.cells) == width for row in below) / len(below) if below else 1.0
-    return (best[0], best[1] and header.filled > 1, agreeing, len(header.cells) == width), index
+    header, below, typical = rows[index], rows[index + 1 :], later[0].cells
+    return index, _Score(
+        best[0],
+        best[1] and header.filled > 1,
+        sum(len(row.cells) == width for row in below) / len(below) if below else 1.0,
+        len(header.cells) == width,
+        sum(map(bool, map(_NUMBER.fullmatch, typical))) / len(typical),
+    )
 
 
 def _is_data(row: _Row) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
+SEPARATOR = re.compile(r"[\t\x01\x1f !#-,/:-@\[-`{-~]")  # ASCII, and no part of a word or a number
+
 _MISSING_NUMBERS = frozenset({"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a"})
 _USUAL_SPELLINGS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", ".", "-", "#N/A")
 

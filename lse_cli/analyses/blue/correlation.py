@@ -27,7 +27,7 @@ def correlations(model: Model, white: Floats) -> list[Finding]:
 
 
 def _basis_and_errors(model: Model, rows: Rows) -> Floats:
-    return np.vstack([rows.weighted(model.basis_map(rows.slabs)), rows.errors()])
+    return np.vstack([model.q(rows), rows.errors()])
 
 
 def _serial(model: Model) -> Finding:

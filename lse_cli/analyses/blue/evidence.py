@@ -12,6 +12,7 @@ from lse_cli.analyses.blue.correlation import correlations
 from lse_cli.analyses.blue.finding import NOTHING, Finding, most_misstated, strongest, totals
 from lse_cli.arrays import Floats
 from lse_cli.core.fixed import to_floats
+from lse_cli.core.rational import root
 from lse_cli.distributions.classic import chi_square_tail, f_tail
 from lse_cli.formula.parser import LEARNT_FUNCTIONS
 from lse_cli.formula.tree import Call, Node, bare, names_in, show
@@ -79,7 +80,7 @@ class Evidence:
         directions = to_floats(coordinates, span.bits)
         lengths = np.linalg.norm(directions, axis=1, keepdims=True)
         standardising: Floats = (
-            directions * model.root_total_weight / np.where(lengths > span.relative_error, lengths, np.inf)
+            directions * root(model.maps.total_weight) / np.where(lengths > span.relative_error, lengths, np.inf)
         )
         return standardising
 
@@ -94,7 +95,10 @@ class Evidence:
 
     def _fit_curves(self) -> None:
         def sums(rows: Rows) -> list[Floats]:
-            columns, errors = self._columns(rows, rows.weighted(self._model.basis_map(rows.slabs))), rows.errors()
+            columns, errors = (
+                self._columns(rows, self._model.q(rows)),
+                rows.errors(),
+            )
             weighted, products, squares = rows.weighted(columns), np.dot(columns, columns.T), errors**2
             powers = np.array([squares.sum(), errors.sum(), squares @ errors, squares @ squares])
             return [
@@ -132,7 +136,7 @@ class Evidence:
     def _parts(self, rows: Rows) -> tuple[Floats, Floats, Floats, Floats]:
         """The columns, and the scores of Q and of the curves less X. Then, with the plainest curve in the model, the
         squared residuals and that curve's HC3 scores."""
-        q, _, room = rows.orthonormal(self._model.basis_map)
+        q, _, room = rows.orthonormal(self._model.maps.orthonormal)
         columns, errors = self._columns(rows, q), rows.errors()
         scores = np.vstack([q, rows.weighted(columns[self._rank + 1 :]) - self._overlap @ q])
         plainest = self._plainest.whitening.T @ scores[self._rank :]

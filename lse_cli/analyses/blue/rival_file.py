@@ -10,7 +10,7 @@ from lse_cli.formula.linear import squeezed
 from lse_cli.model.general import Model
 from lse_cli.reader.files import Files
 from lse_cli.reader.options import ReadOptions
-from lse_cli.reader.survey import Roles
+from lse_cli.reader.plan import Roles
 from lse_cli.spool import Buckets
 
 _ROWS_A_KEY = 1 << 13

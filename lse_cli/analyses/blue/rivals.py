@@ -68,7 +68,7 @@ class Contest:
             instruments["file"] = lambda rows, q: rows.unweighted(file.weights(rows.frame.rows))
 
         def sums(rows: Rows) -> list[Floats]:
-            q, variances = self.basis(rows), self.variances(rows)
+            q, variances = model.q(rows), self.variances(rows)
             parts = [np.array([variances.sum()])]
             for instrument in instruments.values():
                 z = instrument(rows, q)
@@ -83,9 +83,6 @@ class Contest:
             )
             for (name, instrument), with_basis, with_itself in zip(instruments.items(), products[::2], products[1::2])
         ]
-
-    def basis(self, rows: Rows) -> Floats:
-        return rows.weighted(self.model.basis_map(rows.slabs))
 
     def variances(self, rows: Rows) -> Floats:
         """Of the weighted errors, up to a factor."""

@@ -35,7 +35,7 @@ def identities(contest: Contest) -> Table:
         return np.random.default_rng(rows.frame.position + 1).standard_normal((2, rows.frame.size))
 
     def first(rows: Rows) -> list[Floats]:
-        q, residuals = contest.basis(rows), rows.weighted(rows.residuals())
+        q, residuals = model.q(rows), rows.weighted(rows.residuals())
         own, best = blend @ rival.mixes @ rival.instruments(rows, q), blend @ directions @ q
         sums = [
             residuals @ residuals,
@@ -50,7 +50,7 @@ def identities(contest: Contest) -> Table:
     with_residuals, coordinates, (rss, trace, recovered, own, best, gap) = totals(model.scan(first, 3 * model.rank))
 
     def second(rows: Rows) -> list[Floats]:
-        q = contest.basis(rows)
+        q = model.q(rows)
         projected = coordinates @ q
         return [q @ projected[1], (probes(rows) * projected[::-1]).sum(axis=1)]
 
@@ -86,7 +86,7 @@ def simulation(contest: Contest) -> Table:
         )
 
     def weights(rows: Rows) -> Floats:
-        q = contest.basis(rows)
+        q = model.q(rows)
         stacked = np.vstack([estimator.mixes @ estimator.instruments(rows, q) for estimator in estimators])
         stacked *= np.sqrt(contest.variances(rows) / contest.mean_variance)
         return stacked
