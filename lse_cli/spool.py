@@ -122,8 +122,22 @@ class Buckets:
         )
         return self._runs[-1]
 
-    def pieces(self, start: int, stop: int) -> Iterator[tuple[Ints, Floats]]:
-        """The keys in range(start, stop) and their records, a few megabytes at a time."""
+    def chunks(self, key: int) -> Iterator[Floats]:
+        """The records of one key, a few megabytes at a time."""
+        waiting, size = [], 0
+        for _, records in self._pieces(key, key + 1):
+            waiting.append(records)
+            if (size := size + records.nbytes) > IN_MEMORY_BYTES // 2:
+                yield _joined(waiting)
+                waiting, size = [], 0
+        if waiting:
+            yield _joined(waiting)
+
+    def fetch(self, start: int, stop: int) -> Floats:
+        """The records of the keys in range(start, stop), sorted by key. There must be some."""
+        return _sorted(list(self._pieces(start, stop)))[1]
+
+    def _pieces(self, start: int, stop: int) -> Iterator[tuple[Ints, Floats]]:
         if self._waiting:
             self._end_run()
         for run in self._runs:
@@ -139,23 +153,21 @@ class Buckets:
                 records = run.records[first:last]
             yield np.repeat(run.keys[low:high], np.diff(run.starts[low : high + 1])), records
 
-    def fetch(self, start: int, stop: int) -> tuple[Ints, Floats]:
-        """The same at once, sorted by key. Short records are padded with NaN."""
-        found = list(self.pieces(start, stop))
-        return _sorted(found) if found else (np.empty(0, np.intp), np.empty((0, 0)))
+
+def _joined(parts: list[Floats]) -> Floats:
+    """Short records are padded with NaN."""
+    joined = np.empty((sum(map(len, parts)), max(part.shape[1] for part in parts)))
+    start = 0
+    for part in parts:
+        rows = joined[start : (start := start + len(part))]
+        rows[:, : part.shape[1]], rows[:, part.shape[1] :] = part, np.nan
+    return joined
 
 
 def _sorted(parts: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
     keys = np.concatenate([keys for keys, _ in parts])
-    width = max(records.shape[1] for _, records in parts)
-    padded = [
-        np.pad(records, [(0, 0), (0, width - records.shape[1])], constant_values=np.nan)
-        if records.shape[1] < width
-        else records
-        for _, records in parts
-    ]
     order = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")  # small types sort by radix
-    return keys[order], np.concatenate(padded).take(order, axis=0)
+    return keys[order], _joined([records for _, records in parts]).take(order, axis=0)
 
 
 def runs_of_keys(counts: Ints, most_records: int) -> Iterator[tuple[int, int]]:

@@ -93,7 +93,7 @@ def equal_variance(fit: OneWay) -> Table:
         if counts[start] > HELD_VALUES // 2:
             means[start], squares = _distances_of_large(_Group(buckets, start), int(counts[start]))
         else:
-            means[start:stop], squares = _distances_of_small(buckets.fetch(start, stop)[1][:, 0], counts[start:stop])
+            means[start:stop], squares = _distances_of_small(buckets.fetch(start, stop)[:, 0], counts[start:stop])
         within += squares
     between = math.fsum(counts * (means - math.fsum(counts * means) / fit.sample.size) ** 2)
     test = FTest(fit.df_model, fit.df_residual)
@@ -111,7 +111,7 @@ class _Group:
         self._buckets, self._group = buckets, group
 
     def __iter__(self) -> Iterator[Floats]:
-        return (records[:, 0] for _, records in self._buckets.pieces(self._group, self._group + 1))
+        return (records[:, 0] for records in self._buckets.chunks(self._group))
 
 
 def _distances_of_large(values: Iterable[Floats], count: int) -> tuple[float, float]:

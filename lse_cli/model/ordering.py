@@ -49,6 +49,6 @@ class Ordering:
             start += chunk.shape[1]
         for index in range(-(-start // size)):
             arranged = np.empty((min(size, start - index * size), width))
-            for _, records in buckets.pieces(index, index + 1):
+            for records in buckets.chunks(index):
                 arranged[records[:, 0].astype(np.intp)] = records[:, 1:]
             yield arranged.T

@@ -1,6 +1,6 @@
 """The one read of the input: into a single sample, or into one for each level of --by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from lse_cli.arrays import Floats, Ints
 from lse_cli.design.recipe import Recipe
 from lse_cli.errors import ModelError
-from lse_cli.model.sample import Preparer, Sample
+from lse_cli.model.sample import Prepared, Preparer, Sample
 from lse_cli.model.store import RowStore
+from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.files import Files
 from lse_cli.reader.labels import Labels, Levels, sort_order
@@ -89,17 +90,20 @@ class Groups:
         most = _VALUES_A_FETCH // (len(self._preparer.recipe.roles.names) + 2)
         for start, stop in runs_of_keys(self._counts, most):
             if self._counts[start] > most:
-                yield start, self._sample(records for _, records in self._buckets.pieces(start, stop))
+                yield start, self._sample(self._buckets.chunks(start))
             else:
-                _, records = self._buckets.fetch(start, stop)
+                records = self._buckets.fetch(start, stop)
                 for group, own in enumerate(np.split(records, np.cumsum(self._counts[start : stop - 1])), start):
-                    yield group, self._sample(iter([own]))
+                    yield group, self._sample([own])
 
-    def _sample(self, pieces: Iterator[Floats]) -> Sample:
-        sample = Sample(self._preparer.recipe)
-        for records in pieces:
+    def _sample(self, chunks: Iterable[Floats]) -> Sample:
+        def prepare(records: Floats) -> Prepared:
             columns = np.ascontiguousarray(records.T)
-            sample.add(self._preparer(self._batch(columns), columns[1].astype(np.int64)), follows_on=False)
+            return self._preparer(self._batch(columns), columns[1].astype(np.int64))
+
+        sample = Sample(self._preparer.recipe)
+        for prepared in ordered_map(prepare, chunks):
+            sample.add(prepared, follows_on=False)
         return sample
 
     def _batch(self, columns: Floats) -> Batch:

@@ -44,7 +44,7 @@ class RowStore:
         step = max(1, _CELLS_A_CHUNK // (len(self._columns) + self._width))
         for index, ((text, groups), start, end) in enumerate(zip(self._texts, self._starts, self._starts[1:])):
             results = np.full((self._width, end - start), np.nan)
-            for _, records in self._results.pieces(index, index + 1):
+            for records in self._results.chunks(index):
                 results[:, records[:, 0].astype(np.intp) - start] = records[:, 1:].T
             positions = _numbered(text)
             for first, cells in zip(range(0, end - start, step), text.cells(step)):

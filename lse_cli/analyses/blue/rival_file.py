@@ -47,5 +47,5 @@ class RivalFile:
         """Terms × rows, for ascending rows of the input."""
         first = int(rows[0]) // _ROWS_A_KEY
         with self._lock:
-            _, records = self._buckets.fetch(first, int(rows[-1]) // _ROWS_A_KEY + 1)
+            records = self._buckets.fetch(first, int(rows[-1]) // _ROWS_A_KEY + 1)
         return records[rows - first * _ROWS_A_KEY].T
