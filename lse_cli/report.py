@@ -95,6 +95,5 @@ class Report:
     tables: list[Table]
     notes: list[Note]
     rows: int | None = None  # that entered the fit
-    level: float = 0.95
     verdict: str = ""
     has_violation: bool = False

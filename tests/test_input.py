@@ -120,6 +120,7 @@ def test_a_bad_row_stops_with_its_true_line_early_or_late(lse, table, tiny_block
         ("y,x\n1,01/02/2024\n2,03/04/2024\n4,05/06/2024\n", "--date-format"),
         ("y,x\n1,13/02/2024\n2,02/13/2024\n4,05/06/2024\n", "line 3"),
         ("y,x\n1,EU\n2,NA\n4,APAC\n", "--na"),
+        ("y,x\n1,a\n2,#REF!\n4,a\n", "spreadsheet error"),
         ("y,x\n1,Aa\n2,AA\n4,Aa\n", "--labels"),
         ("y,x\n1,Inc\n2,Inc.\n4,Inc\n", "--labels"),
         ("y,x\n1,A\n2,Ａ\n4,A\n", "--labels"),

@@ -77,9 +77,7 @@ def by_group(recipe: Recipe, groups: Groups, names: Sequence[str], is_default: b
         notes.insert(
             0, Note("rows_dropped", f"Left out {counted(groups.rows_without_group, 'row')} with no {recipe.by}.")
         )
-    report = Report(
-        recipe.request.command, recipe.request.formula.source.text, tables, notes, size, recipe.request.level
-    )
+    report = Report(recipe.request.command, recipe.request.formula.source.text, tables, notes, size)
     report.has_violation = bool(violating)
     if recipe.request.command == "blue-check":
         where = listing(groups.names[group] for group in groups.order if group in violating)

@@ -78,9 +78,7 @@ def _report(study: Study, names: Sequence[str], is_default: bool, store: RowStor
     sample = study.fit.sample
     request = sample.recipe.request
     formula = request.formula.source.text
-    return Report(
-        request.command, formula, tables, notes, sample.size, request.level, study.verdict, study.has_violation
-    )
+    return Report(request.command, formula, tables, notes, sample.size, study.verdict, study.has_violation)
 
 
 def _saved(study: Study, files: Files) -> str:

@@ -52,11 +52,11 @@ def _screen(is_standard: bool) -> Screen:
     return Screen(shutil.get_terminal_size().columns, has_colour, is_ascii_only(sys.stdout))
 
 
-def _rendered(report: Report, selection: Selection, digits: int | None, screen: Screen) -> Iterable[str]:
+def _rendered(report: Report, selection: Selection, given: Given, screen: Screen) -> Iterable[str]:
     from lse_cli.render import delimited, json_text, latex, markdown, terminal, values
     from lse_cli.render.sheet import Style
 
-    style = Style(digits, report.level)
+    style = Style(given["digits"], given["level"], given.get("by"))
     if selection.getters:
         return values.render(report, selection.getters)
     if selection.format == "json":
@@ -77,7 +77,7 @@ def write_report(report: Report, selection: Selection, given: Given, destination
             f"Add -t {selection.left_out[0]}."
         )
         report.notes.append(Note("not_shown", message))
-    destination.write(_rendered(report, selection, given["digits"], _screen(destination.is_standard)))
+    destination.write(_rendered(report, selection, given, _screen(destination.is_standard)))
     if selection.getters or selection.format not in ("table", "json"):
         write_notes(report)
 

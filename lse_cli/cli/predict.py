@@ -52,7 +52,7 @@ def predict(**given: Any) -> int:
         files = Files(paths, predictor.reading, [*predictor.numeric_columns, *predictor.levels])
         with progress(files), plain_errors(files):
             table = predictions(predictor, files, given["level"])
-        report = Report("predict", predictor.formula, [table], table.notes, level=given["level"])
+        report = Report("predict", predictor.formula, [table], table.notes)
         write_report(report, selection, given, output)
         output.commit()
     return 0

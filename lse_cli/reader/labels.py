@@ -20,6 +20,7 @@ from lse_cli.reader.options import ReadOptions
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 _MAY_CHANGE = re.compile(r"\0(?:[\s+.]|-?0[0-9]|-0\0|-?[0-9]*[.,eE][-+0-9]*\0|[^\0]*\s\0)")
 _LOOSE = re.compile(r"[A-Z.\x80-\U0010ffff]")  # without any of these, no two labels are loosely the same
+_SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)")
 _CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
 
 
@@ -133,6 +134,11 @@ class Levels:
             return None, (
                 f"column '{column}' has both '{shorten(first[loosely(other)])}' and '{shorten(other)}'. "
                 "Use --labels merge if they are one level, or --labels keep if they are two."
+            )
+        if failed := next(filter(_SPREADSHEET_ERROR.fullmatch, names), None) if "#" in "".join(names) else None:
+            return (
+                None,
+                f"column '{column}' has the spreadsheet error {failed}. Correct it, or use --na {quote(failed)}.",
             )
         if not is_forced:
             is_number = np.array([bool(reading_of(shape, options.thousands).marks) for shape in shapes_of(names)], bool)

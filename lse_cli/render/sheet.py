@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from lse_cli.render.escape import one_line
 from lse_cli.render.exact_text import sizeable_chunks
@@ -54,8 +55,10 @@ _HEADINGS = {
 }
 _LOCATIONS = {"estimate", "mean", "conf_low", "conf_high", "fitted", "pred_low", "pred_high", "true_value"}
 _THREE_DIGITS = {"p_value", "f_p_value", "partial_eta_squared", "partial_omega_squared", "error"}
-_MODEL_ORDER = (
-    "r_squared adj_r_squared sigma rss f_statistic f_p_value df_model df_residual log_likelihood aic bic n n_dropped"
+MODEL_LINES = (
+    ("r_squared", "adj_r_squared", "sigma", "rss"),
+    ("f_statistic", "f_p_value", "df_model", "df_residual"),
+    ("log_likelihood", "aic", "bic"),
 )
 
 
@@ -63,6 +66,7 @@ _MODEL_ORDER = (
 class Style:
     digits: int | None = None
     level: float = 0.95
+    by: str | None = None
 
 
 @dataclass
@@ -95,6 +99,8 @@ def rounded(value: float, digits: int, scale: float | None = None) -> str:
 def _heading(table: Table, field: str, style: Style) -> str:
     if field not in (*FIELDS[table.name], "by"):
         return one_line(field)
+    if field == "by" and style.by:
+        return one_line(style.by)
     if field == "statistic":
         return "Statistic" if table.name == "conditions" else "t" if "std_error" in table.fields else "F"
     if field in ("conf_low", "conf_high"):
@@ -130,7 +136,7 @@ def sheets(table: Table, style: Style) -> Iterator[list[SheetColumn]]:
     for part in parts:
         columns = dict(zip(table.fields, part))
         scales = next((columns[field] for field in ("std_error", "sd") if field in FIELDS[table.name]), None)
-        order = ["by", *_MODEL_ORDER.split()] if table.name == "model" else table.fields
+        order = ["by", "n", "n_dropped", *chain(*MODEL_LINES)] if table.name == "model" else table.fields
         yield [
             SheetColumn(
                 field,

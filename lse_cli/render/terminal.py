@@ -5,9 +5,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product, zip_longest
 
 from lse_cli.render.escape import in_ascii, one_line
-from lse_cli.render.sheet import SheetColumn, Style, is_one_record, sheets, title
+from lse_cli.render.sheet import MODEL_LINES, SheetColumn, Style, is_one_record, sheets, title
 from lse_cli.report import KEYS, Note, Report, Table
 
 _PAGE = 80
@@ -93,20 +94,23 @@ def _grid(
     return lines
 
 
-def _record(sheet: list[SheetColumn], screen: Screen) -> list[str]:
-    """Names and values in pairs, as many to a line as fit."""
-    pairs = [
-        (screen.text(column.heading), column.cells[0]) for column in sheet if column.field not in ("n", "n_dropped")
-    ]
-    for count in range(len(pairs) if len(pairs) <= 5 else 4, 0, -1):
-        widths = [[max(_width(pair[side]) for pair in pairs[at::count]) for side in (0, 1)] for at in range(count)]
-        if sum(map(sum, widths)) + 4 * count - 3 <= min(screen.width or _PAGE, _PAGE) or count == 1:
+def _record(sheet: list[SheetColumn], groups: Sequence[Sequence[str]], screen: Screen) -> list[str]:
+    """Names and values in pairs, each group of fields on a line if it fits, and in columns if that fits too."""
+    pairs = {column.field: (screen.text(column.heading), column.cells[0]) for column in sheet}
+    shown = [[pairs[field] for field in group if field in pairs] for group in groups]
+    for count, is_aligned in product(range(max(map(len, shown)), 0, -1), (True, False)):
+        rows = [group[start : start + count] for group in shown for start in range(0, len(group), count)]
+        widths = [[_width(name) + 1 + len(value) for name, value in row] for row in rows]
+        if is_aligned:
+            widths = [[max(column) for column in zip_longest(*widths, fillvalue=0)]] * len(rows)
+        if max(sum(row) + 3 * len(row) - 3 for row in widths) <= min(screen.width or _PAGE, _PAGE):
             break
-    cells = [
-        screen.styled(name, "dim") + " " * (sum(widths[at % count]) + 1 - _width(name) - len(value)) + value
-        for at, (name, value) in enumerate(pairs)
+    return [
+        "   ".join(
+            screen.styled(name, "dim") + value.rjust(width - _width(name)) for (name, value), width in zip(row, own)
+        )
+        for row, own in zip(rows, widths)
     ]
-    return ["   ".join(cells[start : start + count]) for start in range(0, len(cells), count)]
 
 
 def _conditions(sheet: list[SheetColumn], keys: int, screen: Screen) -> list[str]:
@@ -151,7 +155,7 @@ def _table_lines(table: Table, style: Style, screen: Screen) -> Iterator[list[st
         if not sheet or not sheet[0].cells:
             yield ["none"]
         elif is_one_record(table):
-            yield _record(sheet, screen)
+            yield _record(sheet, MODEL_LINES if table.name == "model" else [table.fields], screen)
         elif table.name == "conditions":
             yield _conditions(sheet, keys, screen)
         else:
