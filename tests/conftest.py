@@ -84,7 +84,7 @@ def table(tmp_path):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """A few rows to a block, and nothing held in memory, so that small files take the paths of large ones."""
-    monkeypatch.setattr("lse_cli.reader.blocks.block_size", lambda fields: 150)
+    monkeypatch.setattr("lse_cli.reader.blocks.block_size", lambda *sizes: 150)
     monkeypatch.setattr("lse_cli.reader.header._HEAD_BYTES", 100)
     monkeypatch.setattr("lse_cli.spool.IN_MEMORY_BYTES", 500)
     monkeypatch.setattr("lse_cli.core.quantiles.HELD_VALUES", 16)

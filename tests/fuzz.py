@@ -275,7 +275,7 @@ def main(target, seconds="60", first_seed="0"):
     with tempfile.TemporaryDirectory() as name:
         while time.monotonic() < end:
             # Every other run has blocks of a row or two.
-            blocks.block_size, header._HEAD_BYTES = (lambda fields: 20, 20) if seed % 2 else usual
+            blocks.block_size, header._HEAD_BYTES = (lambda *sizes: 20, 20) if seed % 2 else usual
             arguments = TARGETS[target](random.Random(seed), Path(name))
             signal.alarm(20)
             if (fault := fault_of(arguments, Path(name))) and fault[:90] not in seen:

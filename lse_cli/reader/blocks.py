@@ -15,9 +15,18 @@ from lse_cli.reader.source import Source, count_lines
 _LONG_BLANK = 1 << 16
 
 
-def block_size(fields: int) -> int:
-    """Parsing takes memory by the row and time by the column, so wider files get larger blocks."""
-    return (1 if fields < 4 else 2 if fields < 60 else 3 if fields < 600 else 8) << 20
+def block_size(fields: int, row_bytes: float) -> int:
+    """Parsing takes memory by the cell and the row, and time by the column. These are the quickest sizes that fit."""
+    if fields < 4:
+        return 1 << 20
+    if fields < 60:
+        return round(min(max(400_000 * row_bytes / fields, 2 << 20), 6 << 20))
+    return 3 << 20 if fields < 600 else 8 << 20
+
+
+def affordable_threads(fields: int) -> int:
+    """How many blocks can be worked on at once in 300 MB."""
+    return 4 if fields < 4 else 3 if fields < 60 else 2
 
 
 @dataclass
@@ -32,7 +41,7 @@ class Block:
 
 
 def read_blocks(source: Source, header: Header, buffer: bytes, options: ReadOptions) -> Iterator[Block]:
-    line, size = header.first_line, block_size(len(header.names))
+    line, size = header.first_line, block_size(len(header.names), len(buffer) / max(1, count_lines(buffer)))
     previous = b""
     buffer = buffer if source.is_exhausted else source.extend(buffer, size, line)
     while not source.is_exhausted:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from lse_cli.errors import InputError, listing
 from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import LINES_A_FILE, Batch, parse_batch
-from lse_cli.reader.blocks import Block, block_size, read_blocks
+from lse_cli.reader.blocks import Block, affordable_threads, read_blocks
 from lse_cli.reader.cells import LongRowError
 from lse_cli.reader.header import Header, read_header
 from lse_cli.reader.labels import Levels
@@ -23,7 +23,6 @@ from lse_cli.spool import Spool
 Result = TypeVar("Result")
 
 _SMALL_FILE = 1 << 17
-_BYTES_IN_FLIGHT = 6 << 20  # parsing takes some twenty times the memory of its text
 
 
 class Files:
@@ -84,7 +83,7 @@ class Files:
             batch.text = records.text() if keeps_text else None
             return [work(batch)]
 
-        affordable = min(4, max(2, _BYTES_IN_FLIGHT // block_size(len(self.header.names))))
+        affordable = affordable_threads(len(self.header.names))
         if self.total_bytes and self.total_bytes < _SMALL_FILE * len(self._paths):
             affordable = 1  # small files are mostly Python's own work, which threads only slow down
         for results in ordered_map(parse, self._tasks(roles), affordable):

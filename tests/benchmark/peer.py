@@ -150,12 +150,12 @@ def floor(formula, paths):
         names = file.readline().decode().strip().split(",")
         used = [at for at, name in enumerate(names) if "." in formula.split() or name in re.findall(r"\w+", formula)]
         types = {at: "S16" for at in used if names[at] in "abc"}
-        lock = Lock()
+        size, lock = block_size(len(names), len(file.peek().splitlines()[0])), Lock()
 
         def parse(_):
             while True:
                 with lock:
-                    block = file.read(block_size(len(names))) + file.readline()
+                    block = file.read(size) + file.readline()
                 if not block:
                     return
                 pd.read_csv(io.BytesIO(block), header=None, usecols=used, dtype=types or None, low_memory=False)
