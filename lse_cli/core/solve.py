@@ -18,6 +18,7 @@ from lse_cli.core.gram import Gram
 from lse_cli.core.rational import bigs
 
 QUICK_BITS = 160
+_MANY_COLUMNS = 64
 _SPARE_BITS = 64  # a column is dependent when fewer bits than these are left of it
 _SLACK_BITS = 12  # covers the truncations that add up over 2,000 columns
 
@@ -27,7 +28,7 @@ class NeedsMoreBitsError(Exception):
 
 
 def full_bits(columns: int) -> int:
-    return 512 if columns <= 64 else 260
+    return 512 if columns <= _MANY_COLUMNS else 260
 
 
 def _noise(combination: Floats, rounding: Floats, bits: int) -> float:
@@ -38,6 +39,13 @@ def _noise(combination: Floats, rounding: Floats, bits: int) -> float:
 def _check_quick(square: int, combination: Floats, bits: int) -> None:
     if square * 2.0**-bits < 2.0**-60 * (combination @ combination):
         raise NeedsMoreBitsError
+
+
+def _looks_singular(rough: Floats) -> bool:
+    try:
+        return bool(np.linalg.cholesky(rough).diagonal().min() ** 2 < 1e-14)
+    except np.linalg.LinAlgError:
+        return True
 
 
 def inverse_root(matrix: Bigs, rounding: Floats, bits: int, is_quick: bool = False) -> tuple[Bigs, Flags, Floats]:
@@ -87,6 +95,8 @@ class Span:
         self._rounding = gram.rounding[self.columns]
         scaled = gram.scaled(columns, columns, bits)
         self._rough = to_floats(scaled, bits)
+        if is_quick and len(self.columns) > _MANY_COLUMNS and _looks_singular(self._rough):
+            raise NeedsMoreBitsError  # now, and not after a long solve that fails at its last column
         triangle, self.kept, noise = inverse_root(scaled, self._rounding, bits, is_quick)
         self.basis: Bigs = triangle[:, self.kept]  # columns × rank
         self.null_vectors: Bigs = triangle[:, ~self.kept]  # one for each dependent column, with 1 in its place

@@ -158,7 +158,9 @@ class Summary:
         for (kind, first, second), table in self._tables.items():
             if kind != "strata":
                 continue
-            left_units = [unit * root**2 for unit in feature_units[first]]
+            left_units = (
+                [unit * root**2 for unit in feature_units[first]] if table.is_weighted else feature_units[first]
+            )
             total = self._sums[kind, first, second].total(left_units, feature_units[second])
             total = total[np.ix_(*(basis.factors[name].ids for name in table.factors))] if table.factors else total
             *levels, left, right = np.nonzero(total)
