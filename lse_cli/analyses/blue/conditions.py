@@ -14,6 +14,7 @@ from lse_cli.model.general import Model
 from lse_cli.report import Note, Table
 
 _ALPHA = 0.05
+_SKEWED, _ALPHA_IF_SKEWED = 0.75, 0.02  # with skewed errors these tests reject about twice as often as they should
 _MATERIAL_CURVE = 0.2
 _LOW_POWER_ROWS = 50
 _FEWEST_DF = 3
@@ -72,8 +73,10 @@ def _from_residuals(model: Model) -> list[Condition]:
     curve, spread = evidence.curve(), evidence.spread
     findings = [curve, spread, *evidence.correlations]
     p_values = [finding.p_value if finding else np.nan for finding in findings]
+    shape = evidence.shape()
+    alpha = _ALPHA_IF_SKEWED if shape and abs(shape[1]) > _SKEWED else _ALPHA
     # Correlation keeps its place in the family even when it is not checked.
-    is_significant = holm(np.array(p_values + [1.0] * (not evidence.correlations))) < _ALPHA
+    is_significant = holm(np.array(p_values + [1.0] * (not evidence.correlations))) < alpha
 
     def judged(name: str, index: int, is_material: bool, is_covered: bool, effect: str, remedy: str) -> Condition:
         finding = findings[index]
@@ -127,7 +130,7 @@ def _from_residuals(model: Model) -> list[Condition]:
         )
 
     normality = Condition("normality", "untestable", effect="too few distinct residuals")
-    if shape := evidence.shape():
+    if shape:
         finding, skewness, kurtosis = shape
         normality = Condition("normality", "not_detected", finding.test, finding.statistic, finding.p_value)
         if finding.p_value < _ALPHA:
