@@ -22,8 +22,8 @@ def test_a_line_break_in_a_formula_or_a_name_does_not_break_the_message(lse, tab
     assert "a\\nb\\nc" in lse.error("fit", "y ~ x", table('y,"a\nb\nc"\n1,2\n'))
 
 
-def test_a_byte_order_mark_alone_on_a_line_is_a_blank_row(lse, table):
-    assert lse.report("fit", "y ~ 1", table("y\n\ufeff\n1\n\ufeff3\n")).row("model")["n"] == 2
+def test_a_blank_first_row_and_a_long_one_do_not_cancel(lse, table):
+    assert "line 3" in lse.error("fit", "y ~ x", table("y,x\n\n1,2,3\n2,5\n4,4\n3,1\n"))
 
 
 @pytest.mark.parametrize(

@@ -242,6 +242,10 @@ def test_without_a_header_decimal_commas_are_not_taken_for_separators(lse, table
     assert lse("fit", "c1 ~ 1", path, "--no-header", "--get", "estimate").out == "2.0\n"
 
 
+def test_byte_order_marks_inside_a_file_are_ignored(lse, table):
+    assert lse.report("fit", "y ~ 1", table("y\n\ufeff\n1\n\ufeff3\n")).row("model")["n"] == 2
+
+
 def test_each_limit_is_refused_by_name(lse, table):
     ids = table(y=range(2100), id=[f"p{at}" for at in range(2100)], x=range(2100))
     assert "'y ~ . - id'" in lse.error("fit", "y ~ .", ids)

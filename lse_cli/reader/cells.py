@@ -11,7 +11,7 @@ import pandas as pd
 from lse_cli.arrays import Floats, Ints
 from lse_cli.reader.records import Records
 
-LongRowError = pd.errors.ParserError
+RAGGED_ERRORS = (pd.errors.ParserError, pd.errors.EmptyDataError)  # of rows that were not checked first
 
 _WORD = 8
 _MOST_FIXED_WIDTH = 48
@@ -42,7 +42,7 @@ def _parse(records: Records, positions: Collection[int], **settings: Any) -> pd.
         **settings,
     )
     if frame.shape != (len(records.lines), len(positions)):
-        raise LongRowError
+        raise pd.errors.ParserError
     return frame
 
 

@@ -10,7 +10,7 @@ from lse_cli.errors import InputError, listing
 from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import LINES_A_FILE, Batch, parse_batch
 from lse_cli.reader.blocks import Block, affordable_threads, read_blocks
-from lse_cli.reader.cells import LongRowError
+from lse_cli.reader.cells import RAGGED_ERRORS
 from lse_cli.reader.header import Header, read_header
 from lse_cli.reader.labels import Levels
 from lse_cli.reader.options import ReadOptions
@@ -93,7 +93,7 @@ class Files:
         """Parse first and skip the check of each row, if nothing then looks amiss."""
         reads_all = len(set(plan.positions.values())) == len(plan.header.names)
         if reads_all and (records := unchecked_records(block, plan.header)):
-            with suppress(InputError, LongRowError):
+            with suppress(InputError, *RAGGED_ERRORS):
                 batch = parse_batch(records, plan, self.options, file_index)
                 if not batch.has_empty_row():
                     return records, batch
