@@ -98,7 +98,7 @@ def nonadditivity(model: TwoWay) -> Table:
 
 def layout_notes(model: TwoWay) -> list[Note]:
     notes = []
-    counts, kind = model.counts, model.sample.recipe.request.anova_type
+    counts = model.counts
     filled = counts[counts > 0]
     if len(filled) < counts.size and not model.is_nested:
         empty = (f"{a}:{b}" for (a, b), count in zip(product(*model.levels), counts.ravel()) if not count)
@@ -116,8 +116,8 @@ def layout_notes(model: TwoWay) -> list[Note]:
                 )
                 break
     if filled.min() < filled.max():
-        message = f"The cells hold {filled.min():,} to {filled.max():,} rows, so the kind of sums of squares matters."
-        notes.append(Note("unbalanced", f"{message} These are type {kind}; see --type."))
+        message = f"The cells hold {filled.min():,} to {filled.max():,} rows, so sums of squares depend on --type."
+        notes.append(Note("unbalanced", message))
     return notes
 
 
