@@ -7,6 +7,7 @@ import gzip
 import json
 import os
 import random
+import re
 import signal
 import sys
 import tempfile
@@ -259,7 +260,7 @@ def fault_of(arguments, folder):
         return f"a malformed error: {message}"
     return (
         "a control character or NaN in the output"
-        if b"\x1b" in output + message or b": nan" in output or b": inf" in output
+        if b"\x1b" in output + message or re.search(rb'": -?(nan|inf)', output)
         else None
     )
 
