@@ -39,6 +39,7 @@ def by_group(recipe: Recipe, groups: Groups, names: Sequence[str], is_default: b
             outcome.notes += study.notes()
         except ModelError as error:
             outcome.fail(error, [name for name in names if not (is_default and name in SHOWN_AT_TIMES)])
+            sample.release_rows()
             continue
         size += sample.size
         violating += [group] * study.has_violation

@@ -79,6 +79,11 @@ class Exact:
             values = values / LIMB + part
         return values * self._top_weight()
 
+    def sort_keys(self, typical: Fraction) -> Floats:
+        """Doubles in the order of the values. All parts of a column must be given the same `typical` value."""
+        # Nanosecond stamps differ by less than their doubles can tell, but their distances from one of them do not.
+        return (self + Exact.constant(-typical, self.size) if abs(typical) > 2**53 else self).doubles()
+
     def at(self, row: int) -> Fraction:
         parts = self.parts[:, row].tolist()
         return self.scale * sum(Fraction(part) * (1 << LIMB_BITS * place) for place, part in enumerate(parts))

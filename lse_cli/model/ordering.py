@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lse_cli.arrays import Floats, Ints
-from lse_cli.core.exact import Exact
 from lse_cli.design.evaluate import Evaluator
 from lse_cli.model.sample import Sample
 from lse_cli.spool import Buckets
@@ -22,9 +21,7 @@ class Ordering:
         origin = next(sample.scan(lambda evaluator: evaluator.frame.numbers[name].at(0)))
 
         def keys(evaluator: Evaluator) -> Floats:
-            column = evaluator.frame.numbers[name]
-            # Nanosecond stamps differ by less than their doubles can tell, but their distances do not.
-            return (column + Exact.constant(-origin, column.size) if abs(origin) > 2**53 else column).doubles()
+            return evaluator.frame.numbers[name].sort_keys(origin)
 
         self._places: Ints | None = None
         last = -np.inf

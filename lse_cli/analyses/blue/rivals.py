@@ -15,7 +15,6 @@ from lse_cli.analyses.blue.rival_file import RivalFile
 from lse_cli.analyses.coefficients import Reported
 from lse_cli.analyses.questions import estimable
 from lse_cli.arrays import Flags, Floats
-from lse_cli.core.exact import Exact
 from lse_cli.core.fixed import to_floats
 from lse_cli.core.functions import Functions
 from lse_cli.core.quantiles import order_statistics
@@ -136,8 +135,7 @@ def _lines_through_groups(model: Model) -> dict[str, Instruments]:
     origin: Fraction = next(sample.scan(lambda evaluator: evaluator.monomial(feature).at(0)))
 
     def predictor(rows: Rows) -> Floats:
-        column = rows.evaluator.monomial(feature)
-        return (column + Exact.constant(-origin, column.size) if abs(origin) > 2**53 else column).doubles()
+        return rows.evaluator.monomial(feature).sort_keys(origin)
 
     values: Spool[Floats] = Spool()
     for chunk in model.scan(predictor):
