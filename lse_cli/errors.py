@@ -8,6 +8,9 @@ class LseError(Exception):
 
     exit_status = 1
 
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
 
 class UsageError(LseError):
     """The command line is wrong, whatever the data."""
@@ -21,6 +24,14 @@ class InputError(LseError):
 
 class ModelError(LseError):
     """These rows cannot answer the question. Under --by, the other groups go on."""
+
+
+class RowError(Exception):
+    """A fault in one row. The source turns the row's number into a place."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = row, cause
 
 
 def shorten(text: str, limit: int = 60) -> str:

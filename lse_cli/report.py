@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -59,13 +59,53 @@ class Note:
     message: str
 
 
+@dataclass(frozen=True)
+class Schema:
+    """What a table is, whatever the data."""
+
+    name: str
+    title: str
+    fields: tuple[str, ...]  # in the order of the output
+    keys: tuple[str, ...] = ()  # the fields that name a row. Without any, the table is one record
+    headings: Mapping[str, str] = field(default_factory=dict)  # for people, where the usual one will not do
+    is_per_row: bool = False  # it has a row for each row of the input, whose columns come first
+    is_long: bool = False  # it may be too long to hold as text, as every per-row table is
+
+
+_TITLES = {
+    "residual_summary": "Residuals",
+    "aliases": "Dependent columns",
+    "vif": "Variance inflation",
+    "anova": "Analysis of variance",
+    "welch": "Welch's test",
+    "equal_variance": "Test of equal variance",
+    "means": "Marginal means",
+    "nonadditivity": "Test of nonadditivity",
+}
+SCHEMAS = {
+    name: Schema(
+        name,
+        _TITLES.get(name, name.replace("_", " ").capitalize()),
+        FIELDS[name],
+        KEYS[name],
+        is_per_row=name in PER_ROW,
+        is_long=name in (*PER_ROW, "covariance"),
+    )
+    for name in FIELDS
+}
+
+
 @dataclass
 class Table:
     name: str
-    fields: Sequence[str]
+    fields: Sequence[str]  # those of the schema, after `by` and the input's own columns if it has them
     chunks: Callable[[], Iterable[Sequence[Column]]]  # each a column for every field; only per-row tables have several
     notes: list[Note] = field(default_factory=list)
     caption: str = ""  # for people: how these figures were made
+
+    @property
+    def schema(self) -> Schema:
+        return SCHEMAS[self.name]
 
     @staticmethod
     def of_columns(name: str, columns: Sequence[Column], notes: Iterable[Note] = (), caption: str = "") -> Table:
@@ -97,3 +137,5 @@ class Report:
     rows: int | None = None  # that entered the fit
     verdict: str = ""
     has_violation: bool = False
+    preamble: list[str] = field(default_factory=list)  # for people: a line or two on how the formula was taken
+    settings: dict[str, Any] = field(default_factory=dict)  # for programs: the options behind the figures

@@ -87,8 +87,8 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("lse_cli.reader.blocks.block_size", lambda *sizes: 150)
     monkeypatch.setattr("lse_cli.reader.header._HEAD_BYTES", 100)
     monkeypatch.setattr("lse_cli.spool.IN_MEMORY_BYTES", 500)
-    monkeypatch.setattr("lse_cli.core.quantiles.HELD_VALUES", 16)
-    monkeypatch.setattr("lse_cli.core.sums._INT64_ROWS", 25)
+    monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 16)
+    monkeypatch.setattr("lse_cli.exact.sums._INT64_ROWS", 25)
     monkeypatch.setattr("lse_cli.model.passes._VALUES_A_FETCH", 200)
 
 

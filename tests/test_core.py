@@ -4,13 +4,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from lse_cli.core import quantiles
-from lse_cli.core.decimals import recover
-from lse_cli.core.exact import LIMB, Exact
-from lse_cli.core.fixed import product
 from lse_cli.core.sandwich import newey_west
-from lse_cli.core.sums import CrossSums, cross_products
-from lse_cli.parallel import ordered_map
+from lse_cli.exact import quantiles
+from lse_cli.exact.column import LIMB, Exact
+from lse_cli.exact.decimals import recover
+from lse_cli.exact.fixed import product
+from lse_cli.exact.sums import CrossSums, cross_products
+from lse_cli.executor import ordered_map
 
 
 def fractions_of(column):

@@ -7,8 +7,8 @@ from lse_cli.analyses.coefficients import covariance_caption
 from lse_cli.core import hypothesis
 from lse_cli.core.functions import Functions, Linear
 from lse_cli.core.hypothesis import Hypothesis
-from lse_cli.core.rational import ONE, double
 from lse_cli.errors import ModelError, UsageError, listing
+from lse_cli.exact.rational import ONE, double
 from lse_cli.model.fitted import Fitted
 from lse_cli.model.general import Model
 from lse_cli.model.inference import FTest

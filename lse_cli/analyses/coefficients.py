@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 
 from lse_cli.core.functions import Functions, Lean, Linear
-from lse_cli.core.rational import ONE
 from lse_cli.errors import counted, listing, shorten
+from lse_cli.exact.rational import ONE
 from lse_cli.formula.linear import pasteable
 from lse_cli.model.general import Model
 from lse_cli.model.inference import Estimates, Inference

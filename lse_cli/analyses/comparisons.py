@@ -9,10 +9,10 @@ from lse_cli import limits
 from lse_cli.analyses.oneway import without_variance
 from lse_cli.arrays import Floats, Ints
 from lse_cli.core.functions import Linear
-from lse_cli.core.rational import double
 from lse_cli.distributions.classic import t_critical, t_tails
 from lse_cli.distributions.simultaneous import LargestT
 from lse_cli.errors import InputError, ModelError
+from lse_cli.exact.rational import double
 from lse_cli.model.fitted import Fitted
 from lse_cli.model.oneway import OneWay
 from lse_cli.model.twoway import TwoWay

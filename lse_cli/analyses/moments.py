@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from lse_cli.core.fixed import product
 from lse_cli.core.functions import Functions, Linear
-from lse_cli.core.rational import ONE, double, root
 from lse_cli.core.solve import Span, inverse_root
+from lse_cli.exact.fixed import product
+from lse_cli.exact.rational import ONE, double, root
 from lse_cli.model.general import Model
 from lse_cli.report import Note, Table, Value
 

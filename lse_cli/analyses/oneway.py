@@ -8,8 +8,8 @@ import numpy as np
 
 from lse_cli.analyses.anova import anova_table
 from lse_cli.arrays import Floats, Ints
-from lse_cli.core.quantiles import HELD_VALUES, quantiles
 from lse_cli.errors import listing
+from lse_cli.exact.quantiles import HELD_VALUES, quantiles
 from lse_cli.model.inference import Estimates, FTest
 from lse_cli.model.oneway import OneWay
 from lse_cli.report import Column, Note, Table

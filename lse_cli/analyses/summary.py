@@ -4,9 +4,9 @@ import math
 from fractions import Fraction
 
 from lse_cli.arrays import Floats
-from lse_cli.core.quantiles import quantiles
-from lse_cli.core.rational import double
 from lse_cli.errors import counted
+from lse_cli.exact.quantiles import quantiles
+from lse_cli.exact.rational import double
 from lse_cli.model.fitted import Fitted
 from lse_cli.report import Note, Table
 from lse_cli.spool import Spool

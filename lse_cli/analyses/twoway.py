@@ -12,9 +12,9 @@ from lse_cli.arrays import Bigs
 from lse_cli.core import hypothesis
 from lse_cli.core.functions import Linear
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, ZERO, double
 from lse_cli.core.solve import Span
 from lse_cli.errors import listing
+from lse_cli.exact.rational import ONE, ZERO, double
 from lse_cli.formula.tree import quoted, show
 from lse_cli.model.inference import FTest, classical_f
 from lse_cli.model.twoway import TwoWay

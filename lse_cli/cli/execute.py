@@ -30,7 +30,7 @@ def start_engine(threads: int | None) -> None:
     import ctypes
 
     import lse_cli.analyses.run  # noqa: F401
-    from lse_cli.parallel import use_threads
+    from lse_cli.executor import use_threads
 
     use_threads(threads)
     if not gc.isenabled():

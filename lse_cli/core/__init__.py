@@ -1,1 +1,1 @@
-"""Exact sums and the algebra on them. Arrays in, arrays out: nothing here knows of names, files or text."""
+"""Least squares on a Gram matrix: the solver, contrasts, hypotheses and constraints. It knows no names or files."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lse_cli.core.functions import Linear
-from lse_cli.core.rational import ONE
+from lse_cli.exact.rational import ONE
 
 
 class ContradictionError(Exception):

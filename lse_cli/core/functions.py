@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats
-from lse_cli.core.fixed import product, to_floats
-from lse_cli.core.rational import ZERO, Combination, WholeCombinations, add_multiple, bigs
 from lse_cli.core.solve import Fit
+from lse_cli.exact.fixed import product, to_floats
+from lse_cli.exact.rational import ZERO, Combination, WholeCombinations, add_multiple, bigs
 
 _TYPED_ROUNDING = 1e-15  # lets 0.3333333333333333 stand for a third
 

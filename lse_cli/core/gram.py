@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats
-from lse_cli.core.rational import Combination, WholeCombinations, bigs
+from lse_cli.exact.rational import Combination, WholeCombinations, bigs
 
 
 @dataclass

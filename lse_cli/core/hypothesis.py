@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats
-from lse_cli.core.fixed import product, to_floats
 from lse_cli.core.functions import Functions, Linear
-from lse_cli.core.rational import ZERO, bigs
 from lse_cli.core.solve import Fit, Span, inverse_root
+from lse_cli.exact.fixed import product, to_floats
+from lse_cli.exact.rational import ZERO, bigs
 
 
 @dataclass

@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Flags, Floats
-from lse_cli.core.fixed import product, to_floats
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import bigs
+from lse_cli.exact.fixed import product, to_floats
+from lse_cli.exact.rational import bigs
 
 QUICK_BITS = 160
 _MANY_COLUMNS = 64

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lse_cli.arrays import Bigs, Flags, Ints
-from lse_cli.core.rowwise import Slab
 from lse_cli.design.evaluate import Evaluator
 from lse_cli.design.layout import Stratum
+from lse_cli.exact.rowwise import Slab
 from lse_cli.reader.labels import sort_order
 
 

@@ -12,13 +12,13 @@ from typing import TypeVar
 import numpy as np
 
 from lse_cli.arrays import Ints
-from lse_cli.core.rational import ONE, Combination, add_multiple
 from lse_cli.design.basis import Basis
 from lse_cli.design.evaluate import Monomial
 from lse_cli.design.layout import monomial_of
 from lse_cli.design.polynomials import learnt_polynomials, magnification
 from lse_cli.design.summary import Summary
 from lse_cli.errors import ModelError
+from lse_cli.exact.rational import ONE, Combination, add_multiple
 from lse_cli.formula.parser import LEARNT_FUNCTIONS
 from lse_cli.formula.terms import Formula, Term
 from lse_cli.formula.tree import Call, Name, Node, quoted, show

@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats
-from lse_cli.core.exact import ROUNDING, Exact
-from lse_cli.core.rational import ONE
 from lse_cli.design.frame import Frame
+from lse_cli.exact.column import ROUNDING, Exact
+from lse_cli.exact.rational import ONE
 from lse_cli.formula.tree import Call, Chain, Name, Node, Number, Wrapped, names_in, show
 
 Monomial: TypeAlias = tuple[tuple[int, int], ...]  # pairs of an atom's position and its power

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lse_cli.arrays import Floats, Ints
-from lse_cli.core.decimals import recover
-from lse_cli.core.exact import Exact
+from lse_cli.exact.column import Exact
+from lse_cli.exact.decimals import recover
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.dates import SECONDS_A_DAY
 

@@ -4,8 +4,8 @@ import math
 from fractions import Fraction
 
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, Combination, add_multiple, long_root
 from lse_cli.errors import ModelError
+from lse_cli.exact.rational import ONE, Combination, add_multiple, long_root
 from lse_cli.formula.tree import Call, show
 
 

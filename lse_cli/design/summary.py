@@ -10,13 +10,13 @@ import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
 from lse_cli.core.gram import Gram
-from lse_cli.core.indicators import indicator_products
-from lse_cli.core.rational import ONE, common_unit
-from lse_cli.core.sums import CrossSums, Products, cross_products
 from lse_cli.design.basis import Basis, Factor, flat_cells
 from lse_cli.design.evaluate import Evaluator, Monomial, Standardising
 from lse_cli.design.frame import Frame
 from lse_cli.design.layout import Layout
+from lse_cli.exact.indicators import indicator_products
+from lse_cli.exact.rational import ONE, common_unit
+from lse_cli.exact.sums import CrossSums, Products, cross_products
 from lse_cli.formula.tree import Node
 
 _MANY_FACTORS = 12

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.core.rational import ZERO, quotient, root_of_quotient
+from lse_cli.exact.rational import ZERO, quotient, root_of_quotient
 from lse_cli.model.sample import Sample
 
 

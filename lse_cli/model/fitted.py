@@ -11,11 +11,11 @@ import numpy as np
 
 from lse_cli.arrays import Floats
 from lse_cli.core.functions import Linear
-from lse_cli.core.rational import root
-from lse_cli.core.rowwise import RowMap, Slab
 from lse_cli.design.basis import Basis
 from lse_cli.design.evaluate import Evaluator
 from lse_cli.errors import ModelError, UsageError, suggestion
+from lse_cli.exact.rational import root
+from lse_cli.exact.rowwise import RowMap, Slab
 from lse_cli.formula.linear import Expression, Vocabulary
 from lse_cli.formula.tree import show
 from lse_cli.model.inference import FTest, Inference

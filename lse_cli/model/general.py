@@ -11,12 +11,12 @@ from lse_cli.core import hypothesis
 from lse_cli.core.constraints import ContradictionError, eliminate, substitute
 from lse_cli.core.functions import Linear
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, Combination, add_multiple
-from lse_cli.core.rowwise import RowMap
 from lse_cli.core.solve import Fit, Span, least_squares
 from lse_cli.design.basis import Basis
 from lse_cli.design.coding import Coder, Design
 from lse_cli.errors import InputError, ModelError
+from lse_cli.exact.rational import ONE, Combination, add_multiple
+from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.linear import Expression
 from lse_cli.formula.terms import Formula
 from lse_cli.model.fitted import Fitted, Rows

@@ -10,9 +10,9 @@ import numpy as np
 from lse_cli.arrays import Floats
 from lse_cli.core.functions import Functions
 from lse_cli.core.hypothesis import Hypothesis
-from lse_cli.core.rational import double, root
 from lse_cli.core.solve import Fit
 from lse_cli.distributions.classic import f_tail, t_critical, t_tails
+from lse_cli.exact.rational import double, root
 from lse_cli.report import Note
 
 SINGULAR_COVARIANCE = Note(

@@ -8,10 +8,10 @@ import numpy as np
 
 from lse_cli.arrays import Bigs
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, Combination, WholeCombinations, bigs, log2, root
-from lse_cli.core.rowwise import RowMap
 from lse_cli.core.solve import Fit
 from lse_cli.design.basis import Basis
+from lse_cli.exact.rational import ONE, Combination, WholeCombinations, bigs, log2, root
+from lse_cli.exact.rowwise import RowMap
 
 _FEW_ROWS = 1000  # up to here, the last digits of Q cost no time worth saving
 

@@ -7,12 +7,12 @@ import numpy as np
 from lse_cli import limits
 from lse_cli.core.functions import Linear
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ONE, log2, root
-from lse_cli.core.rowwise import RowMap
 from lse_cli.core.solve import Fit, Span
 from lse_cli.design.basis import Basis
 from lse_cli.design.coding import one_level
 from lse_cli.errors import InputError
+from lse_cli.exact.rational import ONE, log2, root
+from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.linear import Expression
 from lse_cli.formula.tree import show
 from lse_cli.model.cells import Cells

@@ -8,9 +8,9 @@ import numpy as np
 from lse_cli.arrays import Floats, Ints
 from lse_cli.design.recipe import Recipe
 from lse_cli.errors import ModelError
+from lse_cli.executor import ordered_map
 from lse_cli.model.sample import Prepared, Preparer, Sample
 from lse_cli.model.store import RowStore
-from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.files import Files
 from lse_cli.reader.labels import Labels, Levels, sort_order

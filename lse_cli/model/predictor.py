@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
-from lse_cli.core.exact import ROUNDING
-from lse_cli.core.rational import root
-from lse_cli.core.rowwise import RowMap
 from lse_cli.design.basis import Basis, Factor
 from lse_cli.design.evaluate import Evaluator, Standardising
 from lse_cli.design.frame import Frame
 from lse_cli.design.layout import Stratum, slice_rows
 from lse_cli.distributions.classic import t_critical
+from lse_cli.exact.column import ROUNDING
+from lse_cli.exact.rational import root
+from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.tree import Node, names_in
 from lse_cli.model.general import Model
 from lse_cli.model.robust import leans_on

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats
-from lse_cli.core.fixed import product
 from lse_cli.core.functions import Functions
 from lse_cli.core.sandwich import cluster_totals, newey_west
 from lse_cli.errors import ModelError
+from lse_cli.exact.fixed import product
 from lse_cli.model.fitted import Rows
 
 if TYPE_CHECKING:

@@ -10,8 +10,6 @@ import numpy as np
 
 from lse_cli.arrays import Ints
 from lse_cli.core.gram import Gram
-from lse_cli.core.rational import ZERO
-from lse_cli.core.sums import CrossSums, Products, cross_products
 from lse_cli.design.basis import Factor
 from lse_cli.design.evaluate import Evaluator, Standardising
 from lse_cli.design.frame import Frame, PackedFrame
@@ -20,8 +18,10 @@ from lse_cli.design.polynomials import learnt_polynomials
 from lse_cli.design.recipe import WIDE_FACTOR, WIDE_RESPONSE, Recipe, leave_out
 from lse_cli.design.summary import BlockSums, Summary
 from lse_cli.errors import ModelError, counted, listing
+from lse_cli.exact.rational import ZERO
+from lse_cli.exact.sums import CrossSums, Products, cross_products
+from lse_cli.executor import ordered_map
 from lse_cli.formula.tree import Call, Node, show
-from lse_cli.parallel import ordered_map
 from lse_cli.reader.batch import Batch
 from lse_cli.reader.header import folded
 from lse_cli.reader.labels import Labels, Levels

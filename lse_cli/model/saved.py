@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from lse_cli import __version__, limits
-from lse_cli.core.rowwise import RowMap
 from lse_cli.design.layout import Stratum
 from lse_cli.errors import InputError, LseError
+from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.parser import LEARNT_FUNCTIONS, parse_arithmetic
 from lse_cli.formula.tree import Call, Node, quoted, show, walk
 from lse_cli.model.predictor import Predictor

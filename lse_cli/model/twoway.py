@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lse_cli.arrays import Ints
 from lse_cli.core.functions import Functions, Linear
-from lse_cli.core.rational import ONE
+from lse_cli.exact.rational import ONE
 from lse_cli.formula.tree import show
 from lse_cli.model.cells import Cells
 from lse_cli.model.general import Model

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from lse_cli.errors import InputError, listing
-from lse_cli.parallel import ordered_map
+from lse_cli.executor import ordered_map
 from lse_cli.reader.batch import LINES_A_FILE, Batch, parse_batch
 from lse_cli.reader.blocks import Block, affordable_threads, read_blocks
 from lse_cli.reader.cells import RAGGED_ERRORS

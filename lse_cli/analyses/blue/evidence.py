@@ -11,9 +11,9 @@ import numpy as np
 from lse_cli.analyses.blue.correlation import correlations
 from lse_cli.analyses.blue.finding import NOTHING, Finding, most_misstated, strongest, totals
 from lse_cli.arrays import Floats
-from lse_cli.core.fixed import to_floats
-from lse_cli.core.rational import root
 from lse_cli.distributions.classic import chi_square_tail, f_tail
+from lse_cli.exact.fixed import to_floats
+from lse_cli.exact.rational import root
 from lse_cli.formula.parser import LEARNT_FUNCTIONS
 from lse_cli.formula.tree import Call, Node, bare, names_in, show
 from lse_cli.model.fitted import Rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from lse_cli.analyses.coefficients import Reported
 from lse_cli.arrays import Floats
-from lse_cli.core.fixed import to_floats
+from lse_cli.exact.fixed import to_floats
 from lse_cli.formula.tree import Node
 from lse_cli.model.general import Model
 

@@ -15,11 +15,11 @@ from lse_cli.analyses.blue.rival_file import RivalFile
 from lse_cli.analyses.coefficients import Reported
 from lse_cli.analyses.questions import estimable
 from lse_cli.arrays import Flags, Floats
-from lse_cli.core.fixed import to_floats
 from lse_cli.core.functions import Functions
-from lse_cli.core.quantiles import order_statistics
-from lse_cli.core.rational import double
 from lse_cli.errors import listing
+from lse_cli.exact.fixed import to_floats
+from lse_cli.exact.quantiles import order_statistics
+from lse_cli.exact.rational import double
 from lse_cli.model.fitted import Rows
 from lse_cli.model.general import Model
 from lse_cli.report import Note, Table, Value

@@ -8,8 +8,8 @@ from lse_cli import limits
 from lse_cli.analyses.blue.finding import totals
 from lse_cli.analyses.blue.rivals import Contest
 from lse_cli.arrays import Floats
-from lse_cli.core.rational import double
 from lse_cli.errors import InputError, ModelError
+from lse_cli.exact.rational import double
 from lse_cli.model.fitted import Rows
 from lse_cli.report import Table, Value
 

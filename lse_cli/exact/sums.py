@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.core.exact import LIMB_BITS, Exact
-from lse_cli.core.rational import ONE, bigs, common_unit, multiple
+from lse_cli.exact.column import LIMB_BITS, Exact
+from lse_cli.exact.rational import ONE, bigs, common_unit, multiple
 
 _BLAS_ROWS = 8192  # 2·20 + 13 bits: every partial sum is exact in a double
 _TILE = 32  # columns; keeps what is in flight small for a wide weighted model

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lse_cli.arrays import Ints
-from lse_cli.core.exact import Exact
-from lse_cli.core.rational import ONE
-from lse_cli.core.sums import Products, cut_of
+from lse_cli.exact.column import Exact
+from lse_cli.exact.rational import ONE
+from lse_cli.exact.sums import Products, cut_of
 
 _FEW_LEVELS = 12  # up to here, BLAS on dense indicators is quicker than counting each pair of factors
 _ROWS = 1024

@@ -13,9 +13,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.core.exact import LIMB, LIMB_BITS, Exact
-from lse_cli.core.rational import bigs, common_unit, multiple
-from lse_cli.core.sums import Cut, cut_of
+from lse_cli.exact.column import LIMB, LIMB_BITS, Exact
+from lse_cli.exact.rational import bigs, common_unit, multiple
+from lse_cli.exact.sums import Cut, cut_of
 
 _MOST_LAYERS = 24
 

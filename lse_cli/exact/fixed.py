@@ -3,8 +3,8 @@
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.core.exact import LIMB_BITS
-from lse_cli.parallel import ordered_map
+from lse_cli.exact.column import LIMB_BITS
+from lse_cli.executor import ordered_map
 
 _MASK = (1 << LIMB_BITS) - 1
 _PAIR_BYTES = 2 * LIMB_BITS // 8

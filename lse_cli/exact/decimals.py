@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
-from lse_cli.core.exact import LIMB, ROUNDING, Exact, limbs_of
-from lse_cli.core.rational import ONE
+from lse_cli.exact.column import LIMB, ROUNDING, Exact, limbs_of
+from lse_cli.exact.rational import ONE
 
 _DIGITS = 15
 _MOST_PLACES = 22  # 10²² is the last power of ten that a double holds

@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
-from lse_cli.core.rational import ONE, common_unit, multiple, power_of_two
+from lse_cli.exact.rational import ONE, common_unit, multiple, power_of_two
 
 LIMB_BITS = 20
 LIMB = float(1 << LIMB_BITS)

@@ -1,0 +1,1 @@
+"""From files and DataFrames to blocks of typed columns; then their selection, their levels and their cache."""

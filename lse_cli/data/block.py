@@ -1,0 +1,146 @@
+"""Some rows of a source: as DataFrames of typed columns, and then, once they are complete, as exact numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.exact.column import Exact
+from lse_cli.exact.decimals import recover
+from lse_cli.exact.rational import ONE
+
+# The labels that a block's codes stand for: text, or int64 where all are plain whole numbers, as 7 for "7".
+Categories: TypeAlias = "pd.Index[Any]"
+
+
+class RowText(Protocol):
+    """Every column of some rows as it was typed. It can be pickled."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def cells(self, rows: int) -> Iterator[list[list[str]]]:
+        """A list for each column, of that many rows at a time."""
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How the doubles of a column stand for its values."""
+
+    unit: Fraction = ONE  # a date is held in seconds, and means days
+    is_date: bool = False
+
+
+@dataclass
+class Block:
+    numbers: pd.DataFrame  # float64, and NaN where missing
+    labels: pd.DataFrame  # categorical
+    rows: Ints  # the number of each row
+    storage: Mapping[str, Storage] = field(default_factory=dict)  # where it is not the default
+    # What a double cannot carry: how much whole numbers beyond 2⁵³ have over theirs. NaN for other large numbers.
+    remainders: Mapping[str, Floats] = field(default_factory=dict)
+    text: RowText | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def missing(self) -> dict[str, Flags]:
+        """For each column that has gaps, where they are."""
+        is_missing = np.isnan(self.numbers.to_numpy().T)
+        names = self.numbers.columns
+        gaps = {names[at]: is_missing[at] for at in np.flatnonzero(is_missing.any(axis=1)).tolist()}
+        for name in self.labels:
+            codes = self.codes(str(name))
+            if codes.min(initial=0) < 0:
+                gaps[str(name)] = gaps.get(str(name), False) | (codes < 0)
+        return gaps
+
+    def codes(self, name: str) -> Ints:
+        """Each row's position among the column's categories, or −1."""
+        codes: Ints = self.labels[name].array.codes
+        return codes
+
+    def categories(self, name: str) -> Categories:
+        categories: Categories = self.labels[name].array.categories
+        return categories
+
+    def take(self, rows: Ints) -> Block:
+        """The rows at these positions, without their text."""
+        numbers = numbers_frame(list(self.numbers.columns), self.numbers.to_numpy().T.take(rows, axis=1))
+        remainders = {name: values[rows] for name, values in self.remainders.items()}
+        return Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
+
+    def exact(self) -> tuple[ExactBlock, dict[str, Categories]]:
+        """Of a block without gaps. Its labels become codes into the categories that these rows have."""
+        names = list(self.numbers.columns)
+        values = self.numbers.to_numpy().T
+        remainders = None
+        if self.remainders:
+            remainders = np.array([self.remainders.get(name, np.full(self.size, np.nan)) for name in names])
+        numbers = dict(zip(names, recover(values, remainders))) if names else {}
+        for name in self.storage.keys() & numbers.keys():
+            numbers[name] = numbers[name].times(self.storage[name].unit)
+        codes, categories = {}, {}
+        for name in map(str, self.labels):
+            codes[name], categories[name] = _without_unused(self.codes(name), self.categories(name))
+        return ExactBlock(numbers, codes, self.rows), categories
+
+
+def numbers_frame(names: Sequence[str], values: Floats) -> pd.DataFrame:
+    """`values` is columns × rows, and is not copied."""
+    return pd.DataFrame(values.T, columns=pd.Index(np.array(names, object), dtype=object), copy=False)
+
+
+def labels_frame(columns: Mapping[str, tuple[Ints, Categories]], size: int) -> pd.DataFrame:
+    """From each column's codes and categories."""
+    labels = {name: pd.Categorical.from_codes(*column, validate=False) for name, column in columns.items()}
+    return pd.DataFrame(labels, index=pd.RangeIndex(size), copy=False)
+
+
+def _without_unused(codes: Ints, categories: Categories) -> tuple[Ints, Categories]:
+    codes = codes.astype(np.intp)
+    is_used = np.bincount(codes, minlength=len(categories)) > 0
+    if is_used.all():
+        return codes, categories
+    return (np.cumsum(is_used) - 1).take(codes), categories[is_used]
+
+
+@dataclass
+class ExactBlock:
+    """Complete rows: their numbers exact, and their labels as codes."""
+
+    numbers: dict[str, Exact]
+    labels: dict[str, Ints]
+    rows: Ints  # the number of each row
+    position: int = 0  # of the first row among those that enter the fit
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: slice | Ints) -> ExactBlock:
+        return replace(
+            self,
+            numbers={name: column.take(rows) for name, column in self.numbers.items()},
+            labels={name: codes[rows] for name, codes in self.labels.items()},
+            rows=self.rows[rows],
+            position=self.position + (rows.start if isinstance(rows, slice) else 0),
+        )
+
+    def slices(self, most_rows: int) -> list[ExactBlock]:
+        """About equal parts."""
+        if self.size <= most_rows:
+            return [self]
+        count = -(-self.size // most_rows)
+        step = -(-self.size // count)
+        return [self.take(slice(start, start + step)) for start in range(0, self.size, step)]

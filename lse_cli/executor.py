@@ -1,0 +1,116 @@
+"""Runs a pure function on every block. Results come back in order, so that the executor never changes a digit."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from itertools import chain, islice
+from queue import SimpleQueue
+from threading import Lock, Semaphore, Thread
+from typing import Generic, Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
+
+
+class Executor(Protocol):
+    def run(self, work: Callable[[Item], Result], parts: Iterable[Iterable[Item]]) -> Iterator[Result]:
+        """`work` on each item of each part, in order. A part, such as a file, is what one machine reads.
+
+        An executor on other machines pickles `work`, the parts and the results.
+        """
+
+
+class Threads:
+    """The executor of this machine."""
+
+    def run(self, work: Callable[[Item], Result], parts: Iterable[Iterable[Item]]) -> Iterator[Result]:
+        return ordered_map(work, chain.from_iterable(parts))
+
+
+@contextmanager
+def thread_count(count: int | None) -> Iterator[None]:
+    """Use this many threads within the block. None stands for the default."""
+    token = _thread_count.set(count)
+    try:
+        yield
+    finally:
+        _thread_count.reset(token)
+
+
+def use_threads(count: int | None) -> None:
+    _thread_count.set(count)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 4) -> Iterator[Result]:
+    """Like `map`, failures included, with only a few items in flight. The user's choice overrides `most_threads`."""
+    threads = _thread_count.get() or min(usable_cores(), most_threads)
+    source = iter(items)
+    if threads == 1:
+        yield from map(work, source)
+        return
+    # The first item is done here: most jobs have no second, and are not worth a thread.
+    yield from map(work, islice(source, 1))
+    if second := list(islice(source, 1)):
+        yield from _Pool(work, chain([second.pop()], source)).results(threads)
+
+
+class _Pool(Generic[Item, Result]):
+    """Each thread fetches its own item, so that the bytes are still in its cache when it works on them."""
+
+    def __init__(self, work: Callable[[Item], Result], source: Iterator[Item]) -> None:
+        self._work, self._source = work, source
+        self._outcomes: SimpleQueue[Future[Result] | None] = SimpleQueue()
+        self._free_slots, self._fetching = Semaphore(1), Lock()
+
+    def results(self, threads: int) -> Iterator[Result]:
+        started = sum(self._start_thread() for _ in range(threads))
+        if not started:
+            yield from map(self._work, self._source)
+            return
+        try:
+            while outcome := self._outcomes.get():
+                result = outcome.result()
+                self._free_slots.release()
+                yield result
+        finally:
+            self._source = iter(())
+            self._free_slots.release(started)
+
+    def _start_thread(self) -> bool:
+        try:
+            Thread(target=copy_context().run, args=[self._serve], daemon=True).start()  # with numpy's error state
+        except RuntimeError:  # no memory for its stack, so fewer threads do the work
+            return False
+        self._free_slots.release()
+        return True
+
+    def _serve(self) -> None:
+        _thread_count.set(1)  # work that is itself a map starts no threads of its own
+        while self._free_slots.acquire() and self._do_one():
+            pass
+
+    def _do_one(self) -> bool:
+        outcome: Future[Result] = Future()
+        with self._fetching:
+            try:
+                item = next(self._source)
+            except StopIteration:
+                self._outcomes.put(None)
+                return False
+            except Exception as failure:
+                outcome.set_exception(failure)
+            self._outcomes.put(outcome)
+        if not outcome.done():
+            try:
+                outcome.set_result(self._work(item))
+            except Exception as failure:
+                outcome.set_exception(failure)
+        return not outcome.exception()
