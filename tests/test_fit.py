@@ -18,7 +18,7 @@ def test_the_default_report_fits_one_screen(lse):
     lines = lse("fit", "mpg ~ wt + hp", CARS).out.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert lines[0].split() == ["mpg", "~", "wt", "+", "hp", "n", "=", "32"]
-    assert len({line.index(".", 12) for line in lines[4:7]}) == 1
+    assert len({line.index(".", 12) for line in lines[5:8]}) == 1
 
 
 def test_a_singular_design_says_what_each_coefficient_estimates(lse, table):

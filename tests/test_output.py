@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conftest import SAMPLES
 
-from lse_cli.render.sheet import rounded
+from lse_cli.render.numbers import rounded
 
 OXYGEN, CARS = SAMPLES / "oxygen.csv", SAMPLES / "cars.csv"
 AWKWARD = [

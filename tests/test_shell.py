@@ -141,7 +141,8 @@ def test_colour_only_on_a_terminal_and_ascii_where_it_is_needed():
 def test_a_narrow_terminal_gets_every_number_whole():
     narrow = on_terminal("fit", "time ~ oxy", OXYGEN, COLUMNS="40", NO_COLOR="1")
     assert max(map(len, narrow.splitlines())) <= 40
-    assert set(narrow.split()) == set(process("fit", "time ~ oxy", OXYGEN, text=True).stdout.split())
+    wide = process("fit", "time ~ oxy", OXYGEN, text=True).stdout
+    assert set(narrow.replace("─", "").split()) == set(wide.replace("─", "").split())
 
 
 def test_a_terminal_for_input_gets_a_hint_and_not_a_hang():

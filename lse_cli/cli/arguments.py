@@ -11,20 +11,13 @@ from lse_cli.errors import UsageError, listing
 from lse_cli.formula.parser import parse_arithmetic
 from lse_cli.formula.terms import TypedFormula
 from lse_cli.reader.options import ReadOptions
+from lse_cli.render.formats import FORMAT_OF_ENDING
 from lse_cli.render.values import Getter
 from lse_cli.report import PER_ROW
 from lse_cli.request import Request
 
 Given = Mapping[str, Any]
 
-_EXTENSIONS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".json": "json",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".tex": "latex",
-}
 _ASKED_BY = {
     "estimates": ("estimate",),
     "tests": ("test", "against"),
@@ -172,7 +165,7 @@ class Selection:
             require(name in asked or not needed, f"the table {name} comes from {' or '.join(needed)}.")
         tables = chosen or [*shown, *asked]
         extension = os.path.splitext(given["output"] or "")[1].lower()
-        format = given["format"] or _EXTENSIONS.get(
+        format = given["format"] or FORMAT_OF_ENDING.get(
             extension, "csv" if len(tables) == 1 and tables[0] in PER_ROW else "table"
         )
         if format in ("csv", "tsv") and not getters:

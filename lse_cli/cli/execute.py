@@ -15,11 +15,14 @@ from lse_cli.cli.arguments import Given, Selection, flag, input_paths, read_opti
 from lse_cli.cli.progress import progress
 from lse_cli.cli.streams import Destination, is_ascii_only, is_terminal, write_lines_to_error
 from lse_cli.errors import InputError, listing
+from lse_cli.render import values
+from lse_cli.render.formats import render
+from lse_cli.render.screen import Screen, note_lines
+from lse_cli.render.sheet import Style
 from lse_cli.report import Note, Report
 
 if TYPE_CHECKING:
     from lse_cli.figure import Figure
-    from lse_cli.render.terminal import Screen
 
 VIOLATION = 3
 _MALLOC_OPTIONS = {-8: 1, -3: 32 << 20, -1: 64 << 20}  # M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
@@ -44,8 +47,6 @@ def start_engine(threads: int | None) -> None:
 
 
 def _screen(is_standard: bool) -> Screen:
-    from lse_cli.render.terminal import Screen
-
     if not (is_standard and is_terminal(sys.stdout)):
         return Screen(is_ascii=is_standard and is_ascii_only(sys.stdout))
     has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -53,21 +54,9 @@ def _screen(is_standard: bool) -> Screen:
 
 
 def _rendered(report: Report, selection: Selection, given: Given, screen: Screen) -> Iterable[str]:
-    from lse_cli.render import delimited, json_text, latex, markdown, terminal, values
-    from lse_cli.render.sheet import Style
-
-    style = Style(given["digits"], given["level"], given.get("by"))
     if selection.getters:
         return values.render(report, selection.getters)
-    if selection.format == "json":
-        return json_text.render(report, screen.is_ascii)
-    if selection.format == "table":
-        return terminal.render(report, style, screen)
-    if selection.format in ("csv", "tsv"):
-        parts = delimited.render(report.tables[0], "," if selection.format == "csv" else "\t")
-    else:
-        parts = (markdown if selection.format == "markdown" else latex).render(report, style)
-    return map(screen.text, parts) if screen.width else parts
+    return render(report, selection.format, Style(given["digits"], given["level"], given.get("by")), screen)
 
 
 def write_report(report: Report, selection: Selection, given: Given, destination: Destination) -> None:
@@ -83,8 +72,6 @@ def write_report(report: Report, selection: Selection, given: Given, destination
 
 
 def write_notes(report: Report) -> None:
-    from lse_cli.render.terminal import Screen, note_lines
-
     write_lines_to_error(note_lines(report.notes, Screen()))
 
 

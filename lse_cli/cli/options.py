@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from lse_cli.reader.options import SEPARATOR, is_date_format
+from lse_cli.render.formats import FORMATS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-FORMATS = ("table", "csv", "tsv", "json", "markdown", "latex")
 MODEL, ERRORS, QUESTIONS, OUTPUT, INPUT = "Model", "Standard errors", "Questions", "Output", "Input"
 
 

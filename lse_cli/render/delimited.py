@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from lse_cli.render.escape import without_controls
-from lse_cli.render.exact_text import column_texts, is_long_array, joined_doubles, sizeable_chunks
+from lse_cli.render.exact_text import bare, column_texts, is_long_array, joined_doubles, sizeable_chunks
 from lse_cli.report import Table
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
@@ -41,6 +41,6 @@ def render(table: Table, separator: str) -> Iterator[str]:
         for is_array, group in groupby(chunk, is_long_array):
             run = list(group)
             texts += (
-                [joined_doubles(run, separator, "")] if is_array else [column_texts(each, "", escape) for each in run]
+                [joined_doubles(run, separator, "")] if is_array else [column_texts(each, bare, escape) for each in run]
             )
         yield "\n".join(map(separator.join, zip(*texts))) + "\n"

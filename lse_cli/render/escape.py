@@ -10,6 +10,8 @@ _IN_ASCII = str.maketrans(
         "σ": "sigma",
         "η": "eta",
         "ω": "omega",
+        "ε": "epsilon",
+        "λ": "lambda",
         "β": "b",
         "\u0302": "hat",
         "√": "sqrt ",

@@ -3,28 +3,28 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
-import numpy as np
-import orjson
-
 from lse_cli.report import Column, Table, Value, values_of
 
 _MANY = 1000
 
 
-def bare(value: Value, null: str = "") -> str:
+def bare(value: Value) -> str:
     if value is None:
-        return null
+        return ""
     if isinstance(value, bool):
         return "true" if value else "false"
     return repr(float(value) + 0.0) if isinstance(value, float) else str(value)  # adding zero turns −0 into 0
 
 
 def is_long_array(column: Column) -> bool:
-    return isinstance(column, np.ndarray) and len(column) > _MANY
+    return not isinstance(column, Sequence) and len(column) > _MANY
 
 
 def joined_doubles(columns: Sequence[Column], separator: str, null: str) -> list[str]:
     """One text for each row of these arrays. orjson gives the digits that repr gives, ten times as fast."""
+    import numpy as np  # here, since a table without arrays can be written without it
+    import orjson
+
     text = orjson.dumps(
         np.column_stack([np.asarray(column) for column in columns]) + 0.0, option=orjson.OPT_SERIALIZE_NUMPY
     )[2:-2].decode()
@@ -32,17 +32,19 @@ def joined_doubles(columns: Sequence[Column], separator: str, null: str) -> list
     return text.replace(",", separator).split(f"]{separator}[")
 
 
-def column_texts(column: Column, null: str, escape: Callable[[Sequence[str]], Sequence[str]]) -> Sequence[str]:
-    """`escape` makes a whole column of text safe for the format."""
+def column_texts(
+    column: Column, spell: Callable[[Value], str], escape: Callable[[Sequence[str]], Sequence[str]]
+) -> Sequence[str]:
+    """`escape` makes a whole column of text safe for the format, and `spell` writes any other value."""
     if isinstance(column, range):
         return list(map(str, column))
     if is_long_array(column):
-        return joined_doubles([column], ",", null)
+        return joined_doubles([column], ",", spell(None))
     values = values_of(column)
     try:
         return escape(values)  # type: ignore[arg-type]
     except TypeError:  # not all text
-        return [escape([value])[0] if isinstance(value, str) else bare(value, null) for value in values]
+        return [escape([value])[0] if isinstance(value, str) else spell(value) for value in values]
 
 
 def sizeable_chunks(table: Table) -> Iterator[Sequence[Column]]:
@@ -63,7 +65,9 @@ def sizeable_chunks(table: Table) -> Iterator[Sequence[Column]]:
 def _joined(chunks: list[Sequence[Column]]) -> Sequence[Column]:
     def join(parts: Iterable[Column]) -> Column:
         parts = list(parts)
-        if all(isinstance(part, np.ndarray) for part in parts):
+        if not any(isinstance(part, Sequence) for part in parts):
+            import numpy as np
+
             return np.concatenate(parts)  # type: ignore[arg-type]
         return list(chain.from_iterable(map(values_of, parts)))
 

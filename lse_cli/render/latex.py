@@ -12,6 +12,7 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"}
     | {"²": "$^2$", "σ": r"$\sigma$", "η": r"$\eta$", "ω": r"$\omega$", "β": r"$\beta$", "−": "$-$", "μ": r"$\mu$"}
+    | {"ε": r"$\varepsilon$", "λ": r"$\lambda$"}
 )
 _PARAGRAPHS = dict.fromkeys(("effect", "advice", "equals", "estimand"), "p{4cm}")
 
@@ -27,6 +28,7 @@ def _number(text: str) -> str:
 def render(report: Report, style: Style) -> Iterator[str]:
     for index, table in enumerate(report.tables):
         yield "\n" * bool(index) + f"% {title(table)}\n"
+        part = None
         for part, sheet in enumerate(upright(table, style)):
             if not part:
                 kinds = ("r" if column.is_numeric else _PARAGRAPHS.get(column.field, "l") for column in sheet)
@@ -34,4 +36,5 @@ def render(report: Report, style: Style) -> Iterator[str]:
                 yield " & ".join(_text(column.heading) for column in sheet) + " \\\\\n\\midrule\n"
             columns = (map(_number if column.is_numeric else _text, column.cells) for column in sheet)
             yield "".join(" & ".join(row) + " \\\\\n" for row in zip(*columns))
-        yield "\\bottomrule\n\\end{tabular}\n"
+        if part is not None:
+            yield "\\bottomrule\n\\end{tabular}\n"

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from lse_cli.arrays import Floats
 from lse_cli.figure import Panel
 from lse_cli.render.escape import one_line
-from lse_cli.render.terminal import Screen
+from lse_cli.render.screen import Screen
 
 _HEIGHT, _MOST_WIDTH = 22, 100
 _FRAME_IN_ASCII = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
