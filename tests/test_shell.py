@@ -32,6 +32,10 @@ def shell(line):
     return subprocess.run(["bash", "-c", line], capture_output=True, text=True, timeout=60)
 
 
+def hear_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits them ignored
+
+
 def on_terminal(*arguments, feed=None, **environment):
     """All that the program writes when its output and errors go to a terminal. `feed` writes its input."""
     controller, terminal = pty.openpty()
@@ -75,14 +79,11 @@ def test_process_substitution_and_dev_stdout_work_as_files():
     assert done.stdout == "24\n24\n"
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_an_interrupted_run_leaves_the_old_output_and_nothing_else(large, tmp_path, number, status):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_the_old_output_and_nothing_else(large, tmp_path, number):
     target = tmp_path / "out.txt"
     target.write_text("old")
     command, environment = [*PROGRAM, "fit", "y ~ x + z", "-o", target], os.environ | {"TMPDIR": str(tmp_path)}
-
-    def hear_interrupts():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits them ignored
 
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=environment, preexec_fn=hear_interrupts
@@ -90,8 +91,18 @@ def test_an_interrupted_run_leaves_the_old_output_and_nothing_else(large, tmp_pa
         child.stdin.write(large.read_bytes())
         child.stdin.flush()
         child.send_signal(number)
-        assert child.wait(10) == status and child.stderr.read() == b""
+        assert child.wait(10) == -number and child.stderr.read() == b""
     assert os.listdir(tmp_path) == ["out.txt"] and target.read_text() == "old"
+
+
+def test_an_interrupt_stops_a_loop_of_the_shell(large):
+    loop = f"for turn in 1 2; do {LSE} fit 'y ~ x'; echo went on; done"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["bash", "-c", loop], **pipes, start_new_session=True, preexec_fn=hear_interrupts) as bash:
+        bash.stdin.write(large.read_bytes())  # returns once lse is reading
+        bash.stdin.flush()
+        os.killpg(bash.pid, signal.SIGINT)  # as a terminal does
+        assert bash.communicate(timeout=30) == (b"", b"")
 
 
 def test_a_full_disk_gives_one_line_and_keeps_the_old_output(large, tmp_path):

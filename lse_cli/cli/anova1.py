@@ -3,13 +3,14 @@ from typing import Any
 import click
 
 from lse_cli.cli import options
+from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import analyse
 
 _SHOWN = ("anova", "groups", "welch", "model", "residual_summary", "rank")
 _OTHERS = ("equal_variance", "comparisons", "estimates", "tests")
 
 
-@click.command(cls=options.GroupedCommand, short_help="One-way analysis of variance.")
+@click.command(cls=GroupedCommand, short_help="One-way analysis of variance.")
 @options.formula_and_files
 @options.reference
 @options.by

@@ -11,7 +11,7 @@ from lse_cli.errors import UsageError, listing
 from lse_cli.formula.parser import parse_arithmetic
 from lse_cli.formula.terms import TypedFormula
 from lse_cli.reader.options import ReadOptions
-from lse_cli.render.formats import FORMAT_OF_ENDING
+from lse_cli.render.formats import format_of_file
 from lse_cli.render.values import Getter
 from lse_cli.report import PER_ROW
 from lse_cli.request import Request
@@ -164,10 +164,8 @@ class Selection:
             needed = [flag(option) for option in _ASKED_BY.get(name, ()) if option in given]
             require(name in asked or not needed, f"the table {name} comes from {' or '.join(needed)}.")
         tables = chosen or [*shown, *asked]
-        extension = os.path.splitext(given["output"] or "")[1].lower()
-        format = given["format"] or FORMAT_OF_ENDING.get(
-            extension, "csv" if len(tables) == 1 and tables[0] in PER_ROW else "table"
-        )
+        by_ending = format_of_file(given["output"])
+        format = given["format"] or by_ending or ("csv" if len(tables) == 1 and tables[0] in PER_ROW else "table")
         if format in ("csv", "tsv") and not getters:
             require(
                 len(chosen) < 2, f"{format} holds one table, not {listing(chosen)}. Use -f json, or one -t at a time."

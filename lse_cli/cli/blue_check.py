@@ -4,6 +4,7 @@ import click
 
 from lse_cli.cli import options
 from lse_cli.cli.arguments import flag, is_given, require
+from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import analyse
 from lse_cli.cli.options import OUTPUT, QUESTIONS, option
 
@@ -11,9 +12,7 @@ _SHOWN = ("conditions", "rivals")
 _OTHERS = ("identities", "simulation")
 
 
-@click.command(
-    "blue-check", cls=options.GroupedCommand, short_help="Is least squares the best linear unbiased estimator here?"
-)
+@click.command("blue-check", cls=GroupedCommand, short_help="Is least squares the best linear unbiased estimator here?")
 @options.formula_and_files
 @options.model
 @options.estimate

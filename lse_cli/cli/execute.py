@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from lse_cli.cli.arguments import Given, Selection, flag, input_paths, read_options, request_of, require
 from lse_cli.cli.progress import progress
-from lse_cli.cli.streams import Destination, is_ascii_only, is_terminal, write_lines_to_error
+from lse_cli.cli.streams import Destination, commit_all, screen_of, write_lines_to_error
 from lse_cli.errors import InputError, listing
 from lse_cli.render import values
 from lse_cli.render.formats import render
@@ -41,16 +39,9 @@ def start_engine(threads: int | None) -> None:
         gc.set_threshold(20_000)
         gc.enable()
     # By default glibc gives each thread a heap of its own, and faults in fresh pages for every block's arrays.
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
         for parameter, value in _MALLOC_OPTIONS.items():
             set_option(parameter, value)
-
-
-def _screen(is_standard: bool) -> Screen:
-    if not (is_standard and is_terminal(sys.stdout)):
-        return Screen(is_ascii=is_standard and is_ascii_only(sys.stdout))
-    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Screen(shutil.get_terminal_size().columns, has_colour, is_ascii_only(sys.stdout))
 
 
 def _rendered(report: Report, selection: Selection, given: Given, screen: Screen) -> Iterable[str]:
@@ -66,7 +57,7 @@ def write_report(report: Report, selection: Selection, given: Given, destination
             f"Add -t {selection.left_out[0]}."
         )
         report.notes.append(Note("not_shown", message))
-    destination.write(_rendered(report, selection, given, _screen(destination.is_standard)))
+    destination.write(_rendered(report, selection, given, screen_of(destination.is_standard)))
     if selection.getters or selection.format not in ("table", "json"):
         write_notes(report)
 
@@ -95,7 +86,7 @@ def _drawn(figure: Figure, path: str) -> str | bytes:
     if path == "-":
         from lse_cli.render import terminal_plot
 
-        return terminal_plot.render(figure.panels[0], _screen(is_standard=True))
+        return terminal_plot.render(figure.panels[0], screen_of(is_standard=True))
     from lse_cli.render import plot
 
     return plot.render(figure, path[-3:].lower())
@@ -148,6 +139,5 @@ def analyse(command: str, given: Given, shown: Sequence[str], others: Sequence[s
         for destination, content in extras:
             if destination.is_standard:
                 destination.write([content])
-        for destination in (*(destination for destination, _ in extras), output):
-            destination.commit()
+        commit_all([*(destination for destination, _ in extras), output])
     return VIOLATION if is_refused else 0

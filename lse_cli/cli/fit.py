@@ -4,6 +4,7 @@ import click
 
 from lse_cli.cli import options
 from lse_cli.cli.arguments import is_given, require
+from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import analyse
 from lse_cli.cli.options import OUTPUT, QUESTIONS, option
 
@@ -11,7 +12,7 @@ _SHOWN = ("coefficients", "model", "residual_summary", "rank", "aliases")
 _OTHERS = ("vif", "covariance", "moments", "anova", "estimates", "tests", "observations")
 
 
-@click.command(cls=options.GroupedCommand, short_help="Fit a linear model.")
+@click.command(cls=GroupedCommand, short_help="Fit a linear model.")
 @options.formula_and_files
 @options.model
 @options.contrasts

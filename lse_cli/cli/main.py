@@ -12,12 +12,18 @@ import click
 
 from lse_cli import __version__
 from lse_cli.cli import anova1, anova2, blue_check, fit, predict
-from lse_cli.cli.streams import interrupted, write_error
+from lse_cli.cli.commands import Program
+from lse_cli.cli.streams import interrupted, write_error, write_lines_to_error
 from lse_cli.errors import LseError, UsageError
+
+# lse has its own threads, and BLAS sums in another order on more of its own. Each build obeys only one of these.
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @click.group(
-    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict], no_args_is_help=True
+    cls=Program,
+    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict],
+    no_args_is_help=True,
 )
 @click.version_option(__version__, prog_name="lse", message="%(prog)s %(version)s")
 def lse() -> None:
@@ -36,7 +42,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return lse.main(arguments, "lse", standalone_mode=False, help_option_names=["-h", "--help"]) or 0
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
+        write_lines_to_error([error.format_message()])
         return UsageError.exit_status
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "lse"
@@ -50,13 +56,19 @@ def run(arguments: Sequence[str]) -> int:
         return LseError.exit_status
 
 
-def main() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+def _hear_signals() -> None:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32":
+        numbers.append(signal.SIGHUP)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends the program without a word
+    for number in numbers:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, interrupted)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends the program without a word
-    # lse has its own threads, and BLAS sums in another order on more of its own.
-    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
+
+
+def main() -> NoReturn:
+    _hear_signals()
+    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     gc.disable()  # imports make many objects and no garbage; `start_engine` turns it on again
     status = run(sys.argv[1:])
     with suppress(OSError, AttributeError):

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from lse_cli.cli.commands import GroupedOption
 from lse_cli.reader.options import SEPARATOR, is_date_format
 from lse_cli.render.formats import FORMATS
 
@@ -25,26 +26,6 @@ class Text(click.ParamType[str]):
 
 
 TEXT = Text()
-
-
-class GroupedOption(click.Option):
-    def __init__(self, *arguments: Any, group: str, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.group = group
-
-    def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
-        return {}  # the help text gives defaults and ranges in words
-
-
-class GroupedCommand(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, GroupedOption) and (record := parameter.get_help_record(ctx)):
-                groups.setdefault(parameter.group, []).append(record)
-        for name, records in groups.items():
-            with formatter.section(name):
-                formatter.write_dl(records, col_max=24)
 
 
 def option(group: str, *names: str, **settings: Any) -> Decorator:

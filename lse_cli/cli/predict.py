@@ -6,6 +6,7 @@ import click
 
 from lse_cli.cli import options
 from lse_cli.cli.arguments import Selection, input_paths, read_options, require
+from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import open_destinations, start_engine, write_report
 from lse_cli.cli.progress import progress
 from lse_cli.report import Report
@@ -13,7 +14,7 @@ from lse_cli.report import Report
 _SHOWN = ("predictions",)
 
 
-@click.command(cls=options.GroupedCommand, short_help="Apply a model saved by fit --save.")
+@click.command(cls=GroupedCommand, short_help="Apply a model saved by fit --save.")
 @click.argument("model", type=options.FILE)
 @options.files_argument
 @options.output(_SHOWN)

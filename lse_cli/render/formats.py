@@ -1,7 +1,9 @@
 """The one entry to the formats. Each is imported when it is asked for, so that JSON and CSV do not pay for rich."""
 
+import os
 from collections.abc import Iterable
 
+from lse_cli.errors import UsageError
 from lse_cli.render.screen import Screen
 from lse_cli.render.sheet import Style
 from lse_cli.report import Report
@@ -16,6 +18,24 @@ FORMAT_OF_ENDING = {
     ".tex": "latex",
 }
 SEPARATORS = {"csv": ",", "tsv": "\t"}
+# Text under one of these endings would be a file that its program cannot open.
+_ADVICE_ON_ENDINGS = {
+    ".doc .docx .odt .rtf .ppt .pptx .odp": "Write .html, and open it or paste from it",
+    ".xls .xlsx .xlsm .xlsb .ods": "Write .csv, which a spreadsheet opens",
+    ".parquet .arrow .feather .dta .sav .sas7bdat .xpt .rds .rda .rdata .mat .pkl .sqlite": "Write .csv or .json",
+    ".pdf": "Write .tex or .html for a table, or use --plot for a picture",
+    ".png .svg .jpg .jpeg .gif .tif .tiff .eps": "Use --plot for a picture",
+    ".gz .bz2 .xz .zst .zip": "Pipe the output into the program that compresses it",
+}
+
+
+def format_of_file(path: str | None) -> str | None:
+    """The format that the ending of -o asks for, if any. Raises for a kind of file that lse cannot write."""
+    ending = os.path.splitext(path or "")[1].lower()
+    for endings, advice in _ADVICE_ON_ENDINGS.items():
+        if ending in endings.split():
+            raise UsageError(f"-o cannot write a {ending} file. {advice}.")
+    return FORMAT_OF_ENDING.get(ending)
 
 
 def render(report: Report, format: str, style: Style, screen: Screen) -> Iterable[str]:

@@ -4,16 +4,21 @@ import io
 import logging
 import textwrap
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import cycle
 
-import matplotlib.style
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
 
 from lse_cli.figure import Figure, Marks, Panel
 from lse_cli.render.escape import one_line
+from lse_cli.render.matplotlib_backend import backend_set_aside
+
+with backend_set_aside():
+    import matplotlib.style
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes differ too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -36,14 +41,25 @@ _STYLE = {
 _NO_DATE = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """matplotlib warns and logs about glyphs that the font lacks."""
+    logger = logging.getLogger("matplotlib")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
 def render(figure: Figure, format: str) -> bytes:
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     count = len(figure.panels)
     columns = 1 if count == 1 else 2 if count <= 4 else 3
     rows = -(-count // columns)
     height = max([3.6, *(0.2 * _tick_lines(panel) + 1 for panel in figure.panels if panel.is_sideways)])
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of glyphs that the font lacks
+    with matplotlib.style.context(["default", _STYLE]), _quiet():
         canvas = Canvas(
             (5 * columns, height + 3.6 * (rows - 1)) if count > 1 else (7.5, max(height, 4.8)), layout="constrained"
         )

@@ -4,12 +4,15 @@ from itertools import cycle
 
 import numpy as np
 import plotext
-from matplotlib.ticker import MaxNLocator
 
 from lse_cli.arrays import Floats
 from lse_cli.figure import Panel
 from lse_cli.render.escape import one_line
+from lse_cli.render.matplotlib_backend import backend_set_aside
 from lse_cli.render.screen import Screen
+
+with backend_set_aside():
+    from matplotlib.ticker import MaxNLocator
 
 _HEIGHT, _MOST_WIDTH = 22, 100
 _FRAME_IN_ASCII = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
