@@ -49,6 +49,7 @@ def test_labels_come_out_whole_in_json_and_harmless_in_csv(lse, awkward):
     [
         ("table", ["=1+1", "[bold]x", ":smile:", "a|b", "50%_x", "red\\x1b[31m", 'two\\n"lines"']),
         ("markdown", [r"\[bold\]x", r"\:smile:", r"a\|b", r"50%\_x", r"\$x\$ \& {y}\\"]),
+        ("html", ["$x$ &amp; {y}", "two\\n&quot;lines&quot;", "&#26085;&#26412;"]),
         ("latex", ["{[}bold{]}x", r"a\textbar{}b", r"50\%\_x", r"\$x\$ \& \{y\}\textbackslash{}"]),
     ],
 )
@@ -109,7 +110,15 @@ def test_get_refuses_what_is_undefined_unknown_or_ambiguous(lse, table):
 
 @pytest.mark.parametrize(
     ("name", "start"),
-    [("a.csv", "term,"), ("a.TSV", "term\t"), ("a.json", "{"), ("a.md", "**"), ("a.tex", "%"), ("a.txt", "time ~")],
+    [
+        ("a.csv", "term,"),
+        ("a.TSV", "term\t"),
+        ("a.json", "{"),
+        ("a.md", "**"),
+        ("a.tex", "%"),
+        ("a.html", "<!DOCTYPE"),
+        ("a.txt", "time ~"),
+    ],
 )
 def test_the_extension_gives_the_format(lse, tmp_path, name, start):
     assert lse("fit", "time ~ oxy", OXYGEN, "-o", tmp_path / name).out == ""

@@ -9,7 +9,7 @@ COMMANDS = [
     ("fit", "mpg ~ wt + factor(cyl)", "cars.csv", "factor(cyl)[8]"),
     ("anova1", "weight ~ group", "plants.csv", "trt2"),
     ("anova2", "len ~ supp * dose", "teeth.csv", "Cell means"),
-    ("blue-check", "time ~ oxy", "oxygen.csv", "linear_mean: not_detected"),
+    ("blue-check", "time ~ oxy", "oxygen.csv", "Linear mean: no evidence against"),
 ]
 
 

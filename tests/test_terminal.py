@@ -91,10 +91,11 @@ def test_the_environment_does_not_colour_or_cut_a_pipe(monkeypatch):
     assert body(made("tests", "hypothesis p_value", "hypothesis", [(name, 0.001)]))[2] == f"{name}  0.00100"
 
 
-@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+@pytest.mark.parametrize("format", ["table", "markdown", "latex", "html"])
 def test_people_read_words_and_not_codes(format):
     table = made("conditions", "condition status", "condition", [("linear_mean", "not_detected")])
-    assert re.search(r"Linear mean\W+no evidence against", shown(table, format=format))
+    text = shown(table, format=format)
+    assert "Linear mean" in text and "no evidence against" in text and "_" not in text
 
 
 TUKEY = made(
@@ -170,6 +171,13 @@ def test_dependent_columns_are_summed_up_by_term():
 def test_a_very_long_table_looks_like_a_short_one():
     short, long = (body(made("vif", "term vif", "term", [("a", 1.5)] * size)) for size in (1000, 1001))
     assert long[:-1] == short
+
+
+def test_a_block_trial_fits_one_screen():
+    anova = made("anova", "term df", "term", [(term, 1) for term in ("block", "variety", "Residuals", "Total")])
+    levels = [("block", level) for level in "123"] + [("variety", level) for level in "ABCDEF"]
+    means = made("means", "factor level at letters", "factor level at", [(*level, None, "a") for level in levels])
+    assert len(shown(anova, means, screen=TERMINAL, preamble=["Factors: block, variety"]).splitlines()) <= 24
 
 
 def test_an_empty_table_says_so():

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from lse_cli import __version__
-from lse_cli.cli import anova1, anova2, blue_check, fit, predict
+from lse_cli.cli import anova1, anova2, blue_check, fit, predict, table
 from lse_cli.cli.commands import Program
 from lse_cli.cli.streams import interrupted, write_error, write_lines_to_error
 from lse_cli.errors import LseError, UsageError
@@ -22,7 +22,7 @@ _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "
 
 @click.group(
     cls=Program,
-    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict],
+    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict, table.table],
     no_args_is_help=True,
 )
 @click.version_option(__version__, prog_name="lse", message="%(prog)s %(version)s")

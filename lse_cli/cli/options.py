@@ -161,7 +161,7 @@ def output(tables: Sequence[str]) -> Decorator:
             "--format",
             type=click.Choice(FORMATS),
             metavar="FORMAT",
-            help="table, csv, tsv, json, markdown or latex. csv and tsv hold one table.",
+            help="table, csv, tsv, json, markdown, latex or html. csv and tsv hold one table.",
         ),
         option(
             OUTPUT,
@@ -192,7 +192,7 @@ def output(tables: Sequence[str]) -> Decorator:
             "--digits",
             type=click.IntRange(1, 17),
             metavar="N",
-            help="Significant digits in table, markdown and latex. The default is 4.",
+            help="Significant digits in table, markdown, latex and html. The default is 4.",
         ),
     )
 

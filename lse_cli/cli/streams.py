@@ -60,9 +60,15 @@ def write_lines_to_error(lines: Iterable[str]) -> None:
 
 
 def write_error(message: str, *more: str) -> None:
-    # Under an ASCII locale, file names hold UTF-8 that Python has not decoded.
-    lines = (line.encode(errors="surrogateescape").decode(errors="replace") for line in (f"lse: {message}", *more))
-    write_lines_to_error(map(one_line, lines))
+    write_lines_to_error(one_line(_decoded(line)) for line in (f"lse: {message}", *more))
+
+
+def _decoded(text: str) -> str:
+    """Under an ASCII locale, file names hold UTF-8 that Python has not decoded."""
+    try:
+        return text.encode(errors="surrogateescape").decode(errors="replace")
+    except UnicodeEncodeError:  # half of a surrogate pair, which JSON can spell
+        return text
 
 
 @contextmanager

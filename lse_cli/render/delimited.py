@@ -33,9 +33,13 @@ def _escape(texts: Sequence[str], separator: str) -> Sequence[str]:
     return list(map(escaped.__getitem__, texts))
 
 
+def line(texts: Sequence[str], separator: str) -> str:
+    return separator.join(_cell(text, separator) for text in texts) + "\n"
+
+
 def render(table: Table, separator: str) -> Iterator[str]:
     escape = partial(_escape, separator=separator)
-    yield separator.join(escape(table.fields)) + "\n"
+    yield line(table.fields, separator)
     for chunk in sizeable_chunks(table):
         texts: list[Sequence[str]] = []
         for is_array, group in groupby(chunk, is_long_array):

@@ -10,7 +10,7 @@ from lse_cli.render.sheet import GROUPING_KEYS, Sheet, SheetColumn
 GAP = 2  # between columns
 _INDENT = " "
 _NARROWEST_FOLD = 12
-_WHOLE_PART = re.compile(r"[<(]?-?[\d,]*")
+_WHOLE_PART = re.compile(r"[<(]?-?\d*")
 _PLACES_TO_FOLD = re.compile(r"(?<=[: ])(?=\S)")
 
 
@@ -43,6 +43,11 @@ def padded(column: SheetColumn, width: int) -> list[str]:
     return [cell + " " * (width - _text_width(cell)) for cell in column.cells]
 
 
+def centred(text: str, width: int) -> str:
+    room = width - _text_width(text)
+    return " " * (room // 2) + text + " " * (room - room // 2)
+
+
 def padded_heading(column: SheetColumn, width: int) -> str:
     lines = []
     for line in column.heading.split("\n"):
@@ -65,7 +70,10 @@ def fitted(sheet: Sheet, width: int | None) -> list[Sheet]:
 
 def _stack_headings(sheet: Sheet, width: int) -> Sheet:
     """Set a heading of two words on two lines."""
-    return [replace(column, heading="\n".join(column.heading.rsplit(" ", 1))) for column in sheet]
+    return [
+        column if column.is_rigid else replace(column, heading="\n".join(column.heading.rsplit(" ", 1)))
+        for column in sheet
+    ]
 
 
 def _groups_above_their_rows(sheet: Sheet, width: int) -> Sheet:
@@ -91,7 +99,7 @@ def _groups_above_their_rows(sheet: Sheet, width: int) -> Sheet:
 def _fold_labels(sheet: Sheet, width: int) -> Sheet:
     """Fold the widest columns of text, at spaces and at the colons of interactions."""
     folded = list(sheet)
-    texts = [index for index, column in enumerate(sheet) if not column.is_numeric]
+    texts = [index for index, column in enumerate(sheet) if not (column.is_numeric or column.is_rigid)]
     for index in sorted(texts, key=lambda index: -column_width(sheet[index])):
         excess = sheet_width(folded) - width
         if excess > 0:

@@ -1,14 +1,21 @@
 """The one entry to the formats. Each is imported when it is asked for, so that JSON and CSV do not pay for rich."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from lse_cli.errors import UsageError
 from lse_cli.render.screen import Screen
 from lse_cli.render.sheet import Style
 from lse_cli.report import Report
 
-FORMATS = ("table", "csv", "tsv", "json", "markdown", "latex")
+if TYPE_CHECKING:
+    from lse_cli.paper.arrange import PaperTable
+
+FORMATS = ("table", "csv", "tsv", "json", "markdown", "latex", "html")
+PAPER_FORMATS = ("table", "markdown", "latex", "html", "csv", "tsv")
 FORMAT_OF_ENDING = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -16,8 +23,10 @@ FORMAT_OF_ENDING = {
     ".md": "markdown",
     ".markdown": "markdown",
     ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
 }
-SEPARATORS = {"csv": ",", "tsv": "\t"}
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
 # Text under one of these endings would be a file that its program cannot open.
 _ADVICE_ON_ENDINGS = {
     ".doc .docx .odt .rtf .ppt .pptx .odp": "Write .html, and open it or paste from it",
@@ -48,10 +57,24 @@ def render(report: Report, format: str, style: Style, screen: Screen) -> Iterabl
         from lse_cli.render import json_text
 
         return json_text.render(report, screen.is_ascii)
-    from lse_cli.render import delimited, latex, markdown
+    from lse_cli.render import delimited, html_page, latex, markdown
 
-    if format in SEPARATORS:
-        parts = delimited.render(report.tables[0], SEPARATORS[format])
+    if format in _SEPARATORS:
+        parts = delimited.render(report.tables[0], _SEPARATORS[format])
     else:
-        parts = {"markdown": markdown.render, "latex": latex.render}[format](report, style)
+        parts = {"markdown": markdown.render, "latex": latex.render, "html": html_page.render}[format](report, style)
     return map(screen.text, parts) if screen.width else parts
+
+
+def render_paper(table: PaperTable, format: str, screen: Screen) -> str:
+    """The text of `lse table`."""
+    from lse_cli.render import paper_plain, paper_typeset
+
+    if format == "table":
+        return paper_plain.for_terminal(table, screen)
+    if format in _SEPARATORS:
+        text = paper_plain.as_delimited(table, _SEPARATORS[format])
+    else:
+        writers = {"markdown": paper_plain.as_markdown, "latex": paper_typeset.as_latex, "html": paper_typeset.as_html}
+        text = writers[format](table)
+    return screen.text(text) if screen.width else text

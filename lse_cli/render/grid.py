@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from io import StringIO
 
-from rich.box import SIMPLE_HEAD
+from rich.box import HORIZONTALS
 from rich.console import Console
 from rich.style import Style as RichStyle
 from rich.table import Table as RichTable
@@ -35,12 +35,13 @@ def rule(width: int, screen: Screen) -> str:
     return styled(screen.text(_RULE * width), "rule", screen)
 
 
-def table_lines(sheet: Sheet, screen: Screen) -> list[str]:
+def table_lines(sheet: Sheet, screen: Screen, rule_above: int = 0) -> list[str]:
+    """`rule_above` is the row that starts a second section, if there is one."""
     lines: list[str] = []
     for piece in fitted(for_screen(sheet, screen), screen.width):
         if lines:
             lines.append("")
-        lines += rich_lines(piece, screen)
+        lines += rich_lines(piece, screen, rule_above=rule_above)
     return lines
 
 
@@ -54,9 +55,9 @@ def for_screen(sheet: Sheet, screen: Screen) -> Sheet:
     ]
 
 
-def rich_lines(sheet: Sheet, screen: Screen, has_headings: bool = True) -> list[str]:
+def rich_lines(sheet: Sheet, screen: Screen, has_headings: bool = True, rule_above: int = 0) -> list[str]:
     table = RichTable(
-        box=SIMPLE_HEAD,
+        box=HORIZONTALS,
         show_header=has_headings,
         show_edge=False,
         padding=(0, GAP - 1, 0, 0),  # the box adds one space
@@ -67,8 +68,8 @@ def rich_lines(sheet: Sheet, screen: Screen, has_headings: bool = True) -> list[
     for column in sheet:
         heading = Text(padded_heading(column, column_width(column)))
         table.add_column(heading, footer=Text(), no_wrap=True, overflow="ignore")
-    for row in zip(*map(_rich_cells, sheet)):
-        table.add_row(*row)
+    for number, row in enumerate(zip(*map(_rich_cells, sheet)), 1):
+        table.add_row(*row, end_section=number == rule_above)
     console = _console()
     # The sheet is fitted already. With less room than it needs, rich would cut its cells.
     segments = console.render(table, console.options.update_width(sheet_width(sheet) + GAP))

@@ -13,6 +13,7 @@ import numpy as np
 from lse_cli.figure import Figure, Marks, Panel
 from lse_cli.render.escape import one_line
 from lse_cli.render.matplotlib_backend import backend_set_aside
+from lse_cli.render.words import panel_title
 
 with backend_set_aside():
     import matplotlib.style
@@ -92,7 +93,7 @@ def _draw(axes: Axes, panel: Panel) -> None:
     along, across = (axes.yaxis, axes.xaxis) if panel.is_sideways else (axes.xaxis, axes.yaxis)
     along.set_label_text(_wrapped(panel.x_label, 55))
     across.set_label_text(_wrapped(panel.y_label, 50))
-    axes.set_title(panel.title)
+    axes.set_title(panel_title(panel.title))
     if panel.categories:
         places = range(0, len(panel.categories), -(-len(panel.categories) // _MOST_TICKS))
         is_slanted = not panel.is_sideways and sum(map(len, panel.categories)) > 60

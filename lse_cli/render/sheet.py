@@ -53,6 +53,7 @@ class SheetColumn:
     is_numeric: bool = False
     is_key: bool = False
     emphases: Sequence[str] = ()  # none, or for each cell: "significant", "good", "doubtful", "bad" or ""
+    is_rigid: bool = False  # it is laid out already, so its heading and cells must not be broken
 
 
 Sheet: TypeAlias = list[SheetColumn]

@@ -10,6 +10,7 @@ from lse_cli.figure import Panel
 from lse_cli.render.escape import one_line
 from lse_cli.render.matplotlib_backend import backend_set_aside
 from lse_cli.render.screen import Screen
+from lse_cli.render.words import panel_title
 
 with backend_set_aside():
     from matplotlib.ticker import MaxNLocator
@@ -64,7 +65,7 @@ def render(panel: Panel, screen: Screen) -> str:
         figure.ruler("y").direction(-1)
     names = {along: panel.x_label, across: panel.y_label}
     picture: str = figure.build().string(colorless=True)
-    lines = ["", text(f"{panel.title}: {' against '.join(filter(None, (names['y'], names['x'])))}")]
+    lines = ["", text(f"{panel_title(panel.title)}: {' against '.join(filter(None, (names['y'], names['x'])))}")]
     lines += [
         line.rstrip() for line in (picture.translate(_FRAME_IN_ASCII) if screen.is_ascii else picture).splitlines()
     ]

@@ -58,3 +58,9 @@ CODED_FIELDS = ("condition", "status", "rival", "estimator")
 
 def in_words(code: str) -> str:
     return _WORDS.get(code, code.replace("_", " "))
+
+
+def panel_title(title: str) -> str:
+    """The panels of blue-check are titled with codes, as in `linear_mean: not_detected`."""
+    condition, _, status = title.partition(": ")
+    return f"{in_words(condition)}: {in_words(status)}" if condition in _WORDS and status else title
