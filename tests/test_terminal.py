@@ -168,9 +168,22 @@ def test_dependent_columns_are_summed_up_by_term():
     ]
 
 
+def test_a_term_with_many_dependent_columns_takes_few_lines_among_the_coefficients():
+    rows = [(f"plant[{level}]", 1.5, f"plant[{level}] + firm[{level}]") for level in range(6)]
+    rows += [(f"firm[{level}]", None, None) for level in range(500)]
+    lines = body(made("coefficients", "term estimate estimand", "term", rows))
+    assert len(lines) == 13 and lines[8] == "firm (500 columns)"
+    assert lines[-1] == "plant[0]  itself, mixed with firm; so do 5 more columns of plant"
+
+
+def test_a_mean_over_all_levels_is_not_taken_for_one_at_the_level_above():
+    table = made("means", "factor level at", "factor level at", [("a", "p", "x"), ("a", "p", None)])
+    assert body(table)[-1].split() == ["overall", "p"]
+
+
 def test_a_very_long_table_looks_like_a_short_one():
-    short, long = (body(made("vif", "term vif", "term", [("a", 1.5)] * size)) for size in (1000, 1001))
-    assert long[:-1] == short
+    short, long, longer = (body(made("vif", "term vif", "term", [("日", 1.5)] * size)) for size in (3, 101, 1001))
+    assert long[:5] == longer[:5] == short
 
 
 def test_a_block_trial_fits_one_screen():
@@ -182,6 +195,7 @@ def test_a_block_trial_fits_one_screen():
 
 def test_an_empty_table_says_so():
     assert body(made("outliers", "row leverage", "row", [])) == ["none"]
+    assert body(made("lack_of_fit", "statistic p_value", "", [(None, None)])) == ["undefined"]
 
 
 def test_the_preamble_is_for_people_and_the_settings_for_programs():

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 from lse_cli.errors import listing
 
 _MOST_IN_AN_EQUATION = 5
+_MOST_ROWS_OF_A_TERM = 5  # more rows that say the same become one
 _LEVEL = re.compile(r"(?<=\S)\[.*?\](?=:|$)")  # in `g[b]:x`, but not in the name `mass [kg]`
 # One part of a sum such as `2.5*g[b] - log(x + 1)`. A space ends the name only outside backticks, and before a sign.
 _PART = re.compile(r"(?:^-?| [+-] )(?:[\d.]+(?:e[+-]?\d+)?\*)?((?:`[^`]*`|\[[^]]*\]|\([^()]*\)|(?! [+-] ).)+)")
+
+Columns: TypeAlias = dict[str, list[Any]]
 
 
 def _term_of(column: str) -> str:
@@ -24,7 +27,7 @@ def _terms_of(columns: Iterable[str]) -> str:
     return listing(dict.fromkeys(map(_term_of, columns)))
 
 
-def short_estimand(estimand: str | None) -> str | None:
+def _short_estimand(estimand: str | None) -> str | None:
     """A coefficient that takes on the share of many dependent columns names only their terms."""
     columns = _columns_in(estimand or "0")
     if len(columns) <= _MOST_IN_AN_EQUATION:
@@ -45,17 +48,44 @@ def _summed_up(term: str, aliases: list[tuple[str, str]]) -> tuple[str, str]:
     return name, f"combinations of {terms}" + (f"; {empty:,} of them 0 in every row" if empty else "")
 
 
-def aliases_by_term(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """The table aliases, with a row for each term, or for each term in each level of --by."""
-    levels = columns.get("by", [None] * len(columns["term"]))
-    groups: dict[tuple[str | None, str], list[tuple[str, str]]] = {}
-    for level, name, equals in zip(levels, columns["term"], columns["equals"]):
-        if name is not None:  # a level that could not be fitted has a row of nulls
-            groups.setdefault((level, _term_of(name)), []).append((name, equals))
-    rows = [_summed_up(term, aliases) for (_, term), aliases in groups.items()]
-    summed: dict[str, list[Any]] = {
-        "by": [level for level, _ in groups],
-        "term": [name for name, _ in rows],
-        "equals": [equals for _, equals in rows],
-    }
-    return {field: values for field, values in summed.items() if field in columns}
+def _rows_by_term(columns: Columns, rows: Iterable[int]) -> dict[tuple[str | None, str], list[int]]:
+    """These rows, for each level of --by and each term."""
+    groups: dict[tuple[str | None, str], list[int]] = {}
+    for row in rows:
+        if (name := columns["term"][row]) is not None:  # a level that could not be fitted has a row of nulls
+            level = columns["by"][row] if "by" in columns else None
+            groups.setdefault((level, _term_of(name)), []).append(row)
+    return groups
+
+
+def _without(columns: Columns, rows: set[int]) -> Columns:
+    return {field: [value for row, value in enumerate(values) if row not in rows] for field, values in columns.items()}
+
+
+def aliases_by_term(columns: Columns) -> Columns:
+    """The table aliases, with one row for each term."""
+    names, sums = list(columns["term"]), list(columns["equals"])
+    merged: set[int] = set()
+    for (_, term), rows in _rows_by_term(columns, range(len(names))).items():
+        names[rows[0]], sums[rows[0]] = _summed_up(term, [(names[row], sums[row]) for row in rows])
+        merged.update(rows[1:])
+    return _without(columns | {"term": names, "equals": sums}, merged)
+
+
+def coefficients_by_term(columns: Columns) -> Columns:
+    """The table coefficients, in which a term's many empty rows, or its many estimands, are one."""
+    names, estimands = list(columns["term"]), list(map(_short_estimand, columns["estimand"]))
+    mixed = (row for row, estimand in enumerate(estimands) if estimand)
+    for (_, term), rows in _rows_by_term(columns, mixed).items():
+        if len(rows) > _MOST_ROWS_OF_A_TERM:
+            others = _terms_of(column for row in rows for column in _columns_in(columns["estimand"][row])[1:])
+            for row in rows:
+                estimands[row] = None
+            estimands[rows[0]] = f"itself, mixed with {others}; so do {len(rows) - 1:,} more columns of {term}"
+    empty = (row for row, estimate in enumerate(columns["estimate"]) if estimate is None)
+    merged: set[int] = set()
+    for (_, term), rows in _rows_by_term(columns, empty).items():
+        if len(rows) > _MOST_ROWS_OF_A_TERM:
+            names[rows[0]] = f"{term} ({len(rows):,} columns)"
+            merged.update(rows[1:])
+    return _without(columns | {"term": names, "estimand": estimands}, merged)

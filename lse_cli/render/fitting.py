@@ -69,11 +69,13 @@ def fitted(sheet: Sheet, width: int | None) -> list[Sheet]:
 
 
 def _stack_headings(sheet: Sheet, width: int) -> Sheet:
-    """Set a heading of two words on two lines."""
-    return [
-        column if column.is_rigid else replace(column, heading="\n".join(column.heading.rsplit(" ", 1)))
-        for column in sheet
-    ]
+    """Set a heading on two lines, where that makes its column narrower."""
+    narrower = []
+    for column in sheet:
+        stacked = replace(column, heading="\n".join(column.heading.rsplit(" ", 1)))
+        is_worth_it = not column.is_rigid and column_width(stacked) < column_width(column)
+        narrower.append(stacked if is_worth_it else column)
+    return narrower
 
 
 def _groups_above_their_rows(sheet: Sheet, width: int) -> Sheet:

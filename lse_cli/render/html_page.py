@@ -5,8 +5,8 @@ from html import escape
 from itertools import chain, pairwise
 
 from lse_cli.render.escape import one_line
-from lse_cli.render.sheet import Sheet, Style, title, upright
-from lse_cli.report import Report
+from lse_cli.render.sheet import Style, in_place_of, title, upright
+from lse_cli.report import Report, Table
 
 TABLE_START = '<table style="border-collapse:collapse;margin-bottom:1em">\n'
 TOP_RULE = "border-top:1.5pt solid;"
@@ -45,13 +45,14 @@ def _body(report: Report, style: Style) -> Iterator[str]:
         yield f"<p>{escaped(paragraph)}</p>\n"
     for table in report.tables:
         yield f"<p><b>{escaped(title(table))}</b></p>\n"
-        yield from _table(upright(table, style))
+        yield from _table(table, style)
 
 
-def _table(parts: Iterator[Sheet]) -> Iterator[str]:
+def _table(table: Table, style: Style) -> Iterator[str]:
+    parts = upright(table, style)
     first = next(parts, None)
     if first is None:
-        yield "<p>none</p>\n"
+        yield f"<p>{in_place_of(table)}</p>\n"
         return
     sides = ["right" if column.is_numeric else "left" for column in first]
     headings = row((escaped(column.heading) for column in first), sides, TOP_RULE + MIDDLE_RULE, "th")

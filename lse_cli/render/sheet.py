@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TypeAlias
 
-from lse_cli.render.dependence import aliases_by_term, short_estimand
+from lse_cli.render.dependence import aliases_by_term, coefficients_by_term
 from lse_cli.render.escape import one_line
 from lse_cli.render.exact_text import sizeable_chunks
 from lse_cli.render.numbers import common_decimals, rounded
@@ -67,6 +67,11 @@ def is_one_record(table: Table) -> bool:
     return not table.schema.keys and "by" not in table.fields
 
 
+def in_place_of(table: Table) -> str:
+    """What to say of a table that has nothing to show. Under "Lack of fit", "none" would read as a finding."""
+    return "undefined" if is_one_record(table) else "none"
+
+
 def sheets(table: Table, style: Style) -> Iterator[Sheet]:
     """The whole table at once; or, if it may be too long to hold as text, a part at a time."""
     if table.schema.is_long:
@@ -74,9 +79,11 @@ def sheets(table: Table, style: Style) -> Iterator[Sheet]:
             columns = dict(zip(table.fields, map(values_of, chunk)))
             yield _sheet(table, _in_order(table), columns, style)
         return
-    whole = aliases_by_term(table.columns()) if table.name == "aliases" else table.columns()
-    if "estimand" in whole:
-        whole["estimand"] = list(map(short_estimand, whole["estimand"]))
+    whole = table.columns()
+    if table.name == "aliases":
+        whole = aliases_by_term(whole)
+    elif table.name == "coefficients":
+        whole = coefficients_by_term(whole)
     fields = [field for field in _in_order(table) if _says_something(table, field, whole[field])]
     if fields:
         yield _sheet(table, fields, whole, style)
@@ -144,6 +151,8 @@ def _column(table: Table, field: str, columns: Columns, style: Style) -> SheetCo
     is_numeric = not any(isinstance(value, str | bool) for value in values)
     if is_numeric:
         cells = _numbers(table, field, columns, style)
+    elif field == "at":  # a blank would read as "the same as above"
+        cells = ["overall" if value is None else _text(value) for value in values]
     elif field in CODED_FIELDS:
         cells = [in_words(_text(value)) for value in values]
     else:

@@ -14,12 +14,16 @@ from lse_cli.render.sheet import (
     Sheet,
     SheetColumn,
     Style,
+    in_place_of,
     is_one_record,
     names_and_values,
     sheets,
     title,
 )
 from lse_cli.report import Report, Table
+
+# With nothing to fit or to colour, plain lines are the same text as rich's, and many times as quick.
+_MANY_ROWS_IN_A_PIPE = 100
 
 
 def render(report: Report, style: Style, screen: Screen) -> Iterator[str]:
@@ -51,7 +55,7 @@ def _table_blocks(table: Table, style: Style, screen: Screen) -> Iterator[list[s
     parts = sheets(table, style)
     head = list(islice(parts, 2))
     if not head:
-        yield ["none"]
+        yield [in_place_of(table)]
     elif len(head) > 1 or len(head[0][0].cells) > MANY_ROWS:
         yield from plain_lines(chain(head, parts), screen)
     elif is_one_record(table):
@@ -63,6 +67,8 @@ def _table_blocks(table: Table, style: Style, screen: Screen) -> Iterator[list[s
         yield _condition_lines(head[0], screen)
     elif table.name == "cells" and "by" not in table.fields:
         yield table_lines(_crossed(head[0]), screen)
+    elif len(head[0][0].cells) > _MANY_ROWS_IN_A_PIPE and not (screen.width or screen.has_colour):
+        yield from plain_lines(head, screen)
     else:
         yield table_lines(head[0], screen)
 
