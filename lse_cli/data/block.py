@@ -18,6 +18,9 @@ from lse_cli.exact.rational import ONE
 # The labels that a block's codes stand for: text, or int64 where all are plain whole numbers, as 7 for "7".
 Categories: TypeAlias = "pd.Index[Any]"
 
+_SINGLE_WHOLE = 2.0**24  # single precision holds the whole numbers up to this without rounding
+_SINGLE_ROUNDING = 2.0**-23  # half a unit in the last place when stored, and as much again to its shortest decimal
+
 
 class RowText(Protocol):
     """Every column of some rows as it was typed. It can be pickled."""
@@ -38,6 +41,17 @@ class Storage:
 
     unit: Fraction = ONE  # a date is held in seconds, and means days
     is_date: bool = False
+    is_computed: bool = False  # most values need over 15 digits, so all are taken as their doubles
+    is_single: bool = False  # some were stored in single precision
+
+    @staticmethod
+    def shared(storages: Sequence[Storage]) -> Storage:
+        """For several columns joined into one. All of them are dates, or none is."""
+        return replace(
+            storages[0],
+            is_computed=all(storage.is_computed for storage in storages),
+            is_single=any(storage.is_single for storage in storages),
+        )
 
 
 @dataclass
@@ -47,8 +61,11 @@ class Block:
     rows: Ints  # the number of each row
     storage: Mapping[str, Storage] = field(default_factory=dict)  # where it is not the default
     # What a double cannot carry: how much whole numbers beyond 2⁵³ have over theirs. NaN for other large numbers.
+    # For dates, the nanoseconds past the whole second.
     remainders: Mapping[str, Floats] = field(default_factory=dict)
     text: RowText | None = None
+    # The decimal places of each column of `numbers`, if the source has found them. No copy of a block inherits them.
+    places: Ints | None = field(default=None, init=False, repr=False)
 
     @property
     def size(self) -> int:
@@ -78,22 +95,39 @@ class Block:
         """The rows at these positions, without their text."""
         numbers = numbers_frame(list(self.numbers.columns), self.numbers.to_numpy().T.take(rows, axis=1))
         remainders = {name: values[rows] for name, values in self.remainders.items()}
-        return Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
+        taken = Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
+        taken.places = self.places
+        return taken
 
     def exact(self) -> tuple[ExactBlock, dict[str, Categories]]:
         """Of a block without gaps. Its labels become codes into the categories that these rows have."""
-        names = list(self.numbers.columns)
-        values = self.numbers.to_numpy().T
-        remainders = None
-        if self.remainders:
-            remainders = np.array([self.remainders.get(name, np.full(self.size, np.nan)) for name in names])
-        numbers = dict(zip(names, recover(values, remainders))) if names else {}
-        for name in self.storage.keys() & numbers.keys():
-            numbers[name] = numbers[name].times(self.storage[name].unit)
+        numbers = self._exact_numbers() if len(self.numbers.columns) else {}
         codes, categories = {}, {}
         for name in map(str, self.labels):
             codes[name], categories[name] = _without_unused(self.codes(name), self.categories(name))
         return ExactBlock(numbers, codes, self.rows), categories
+
+    def _exact_numbers(self) -> dict[str, Exact]:
+        names = self.numbers.columns.tolist()
+        values = self.numbers.to_numpy().T
+        remainders = None
+        if self.remainders:
+            remainders = np.array([self.remainders.get(name, np.full(self.size, np.nan)) for name in names])
+        is_computed = [name in self.storage and self.storage[name].is_computed for name in names]
+        numbers = dict(zip(names, recover(values, remainders, is_computed, self.places)))
+        for name in self.storage.keys() & numbers.keys():
+            storage, column = self.storage[name], numbers[name]
+            if storage.is_date and name in self.remainders:
+                column = _exact_seconds(values[names.index(name)], np.nan_to_num(self.remainders[name]))
+            if storage.is_single and not (column.scale == 1 and column.magnitude() <= _SINGLE_WHOLE):
+                column = replace(column, rounding=_SINGLE_ROUNDING)
+            numbers[name] = column.times(storage.unit)
+        return numbers
+
+
+def _exact_seconds(seconds: Floats, nanoseconds: Floats) -> Exact:
+    whole, fraction = recover(np.array([np.rint(seconds - nanoseconds / 1e9), nanoseconds / 1e9]))
+    return whole + fraction
 
 
 def numbers_frame(names: Sequence[str], values: Floats) -> pd.DataFrame:

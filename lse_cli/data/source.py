@@ -24,6 +24,7 @@ class Columns:
     times: tuple[str, ...] = ()  # those of `numbers` that only order the rows, and so may hold 2020-01 or 2020Q1
     # For `predict`: the levels of the fit. A cell that the fit would have read as one of them gets that name.
     known_levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    has_plain_levels: bool = False  # the fit is the first release's, which wrote 01 as 1 even beside words
 
     with_text: bool = False  # blocks carry every column as it was typed, to be shown beside results
     with_row_numbers: bool = False  # `Block.rows` counts from the source's first row, which costs some speed

@@ -1,10 +1,13 @@
 """Recover the decimals that were typed from the doubles that were parsed.
 
-No two decimals of up to 15 digits share a double, so a column in which rint(x·10ᵏ) / 10ᵏ == x throughout, with
-integers below 10¹⁵, was written as those integers.
+No two decimals of up to 15 digits share a double, so a value with rint(x·10ᵏ) / 10ᵏ == x, for an integer below 10¹⁵,
+was written as that integer. What a value is taken as depends on it alone, never on the values beside it.
 """
 
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -12,100 +15,197 @@ from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.exact.column import LIMB, ROUNDING, Exact, limbs_of
 from lse_cli.exact.rational import ONE
 
+WHOLE = 2.0**53  # doubles hold every whole number below this
+VARYING = -1  # in place of a count of decimal places: no one count serves the whole column
+
 _DIGITS = 15
+_SINGLE_DIGITS = range(6, 10)  # a single-precision number keeps any 6 digits, and is told apart by 9
 _MOST_PLACES = 22  # 10²² is the last power of ten that a double holds
 _POWERS = np.array([float(10**exponent) for exponent in range(309)])
 _SCALES = [ONE, *(Fraction(1, 10**places) for places in range(1, _MOST_PLACES + 1))]
-_WHOLE = 2.0**53
 _SAMPLE = 24
-_CACHED_VALUES = 1 << 16
-_MOST_DECADES = 40
+_CACHED_VALUES = 1 << 15
+_MOST_DECADES = 40  # a value so far below its column's largest is taken as its double, which no result can show
+_POWER_SLACK = 4e-16  # the rounding of a power of ten past 10²², and of two products with it
+
+# For each binary exponent of a double: the decade in which its values start, and the power of ten that ends that.
+_FIRST_DECADE = np.floor((np.arange(2048) - 1023) * np.log10(2)).astype(np.int64)
+_FIRST_DECADE[0] = 0  # zero
+_DECADE_END = np.array([float(f"1e{decade + 1}") for decade in _FIRST_DECADE.tolist()])
 
 
-def recover(values: Floats, excess: Floats | None = None) -> list[Exact]:
-    """One exact column for each row of `values`. `excess` is what whole numbers beyond 2⁵³ have over their doubles."""
-    peaks = np.maximum(values.max(axis=1), -values.min(axis=1))
-    most = np.clip(_DIGITS - np.searchsorted(_POWERS, peaks, "right"), 0, None)
-    tiny = peaks < 0.1
-    most[tiny] = np.minimum(_DIGITS - 1 - _decades(peaks[tiny]), _MOST_PLACES)
-    sample = values[:, :: max(1, values.shape[1] // _SAMPLE)]
-    places, is_likely = _fewest_places(sample, most)
-    is_likely &= peaks < _WHOLE
+def peaks_of(values: Floats) -> Floats:
+    """The largest size in each row of `values`, or NaN if it has one."""
+    peaks: Floats = np.maximum(values.max(axis=1, initial=0), -values.min(axis=1, initial=0))
+    return peaks
 
-    columns: dict[int, Exact] = {}
-    likely = np.flatnonzero(is_likely)
-    step = max(1, _CACHED_VALUES // values.shape[1])
-    for start in range(0, len(likely), step):
-        rows = likely[start : start + step]
-        chosen = values[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else values[rows]
-        integers, holds = _integers(chosen, places[rows])
-        if not holds.all():  # the sample missed a longer decimal
-            places[rows] = _fewest_places(chosen, most[rows])[0]
-            integers, holds = _integers(chosen, places[rows])
-        tops = np.rint(peaks[rows] * _POWERS[places[rows]]).tolist()
-        for row, column, top, count, held in zip(rows.tolist(), integers, tops, places[rows].tolist(), holds.tolist()):
-            if held:
-                # A fraction that fills all 15 digits was probably cut off there.
-                rounding = 0.6 / top if count and top >= 10 ** (_DIGITS - 1) else 0.0
-                columns[row] = Exact.of_integers(column, top, _SCALES[count], rounding)
 
-    if others := [row for row in range(len(values)) if row not in columns]:
-        for row, may_be_short in zip(others, map(np.all, _floating(sample[others])[2])):
-            column = _long_integers(values[row], excess[row]) if excess is not None else None
-            column = column or (_floating_decimals(values[row]) if may_be_short else None)
-            columns[row] = column or Exact(values[row][None], ONE, "doubles", float(peaks[row]), ROUNDING)
-    return [columns[row] for row in range(len(values))]
+def fixed_places(values: Floats, peaks: Floats) -> Ints:
+    """For each row of `values`, the fewest decimal places that write all of it within 15 digits, or VARYING."""
+    most = np.clip(_DIGITS - 1 - _decades(peaks), 0, _MOST_PLACES)
+    places = _fewest_places(values[:, :: max(1, values.shape[1] // _SAMPLE)], most)
+    places[peaks >= WHOLE] = VARYING
+    if values.shape[1] < 2 * _SAMPLE:  # the sample was all of it
+        return places
+    for rows, chosen in _in_batches(values, np.flatnonzero(places != VARYING)):
+        missed = rows[~_have_places(chosen, places[rows])]
+        if len(missed):  # a longer decimal lay outside the sample
+            places[missed] = _fewest_places(values[missed], most[missed])
+    return places
+
+
+def count_long(values: Floats, remainders: Floats | None = None) -> int:
+    """How many of one column's values are neither decimals of up to 15 digits nor whole numbers known in full."""
+    is_short = _fifteen_digits(values)[2]
+    return len(values) - int(np.count_nonzero(is_short | _is_whole(values, remainders)))
+
+
+def recover(
+    values: Floats, remainders: Floats | None = None, is_computed: Sequence[bool] = (), places: Ints | None = None
+) -> list[Exact]:
+    """One exact column for each row of `values`.
+
+    `remainders` is what whole numbers beyond 2⁵³ have over their doubles. The values of a column that `is_computed`
+    are all taken as their doubles. `places` is the result of `fixed_places`, if the caller has it.
+    """
+    peaks = peaks_of(values)
+    places = fixed_places(values, peaks) if places is None else places
+    computed = np.flatnonzero(is_computed).tolist()
+    columns = {row: Exact(values[row][None], ONE, "doubles", float(peaks[row]), ROUNDING) for row in computed}
+
+    is_fixed = places != VARYING
+    is_fixed[computed] = False
+    for rows, chosen in _in_batches(values, np.flatnonzero(is_fixed)):
+        powers = _POWERS[places[rows]]
+        integers = chosen * powers[:, None]
+        np.rint(integers, out=integers)
+        tops = np.rint(peaks[rows] * powers).tolist()
+        for row, column, top, count in zip(rows.tolist(), integers, tops, places[rows].tolist()):
+            # A fraction that fills all 15 digits was probably cut off there.
+            rounding = 0.6 / top if count and top >= 10 ** (_DIGITS - 1) else 0.0
+            columns[row] = Exact.of_integers(column, top, _SCALES[count], rounding)
+
+    return [
+        columns.get(row) or _value_by_value(values[row], None if remainders is None else remainders[row])
+        for row in range(len(values))
+    ]
+
+
+def shortest_decimals(singles: Floats) -> Floats:
+    """Each single-precision number as the double of the shortest decimal that gives it."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        doubles = singles.astype(np.float64)
+        left = np.flatnonzero(np.isfinite(doubles))
+        for digits in _SINGLE_DIGITS:
+            places = digits - 1 - _decades(np.abs(doubles[left]))
+            rounded = _rounded(doubles[left], places)[1]
+            is_found = (rounded.astype(np.float32) == singles[left]) & (np.abs(places) <= _MOST_PLACES)
+            doubles[left[is_found]] = rounded[is_found]
+            left = left[~is_found]
+    doubles[left] = singles[left].astype(str).astype(np.float64)
+    return doubles
+
+
+def _in_batches(values: Floats, rows: Ints) -> list[tuple[Ints, Floats]]:
+    """Some rows of `values`, as many at a time as stay in the processor's cache."""
+    step = max(1, _CACHED_VALUES // max(1, values.shape[1]))
+    batches = [rows[start : start + step] for start in range(0, len(rows), step)]
+    return [
+        (batch, values[batch[0] : batch[-1] + 1] if batch[-1] - batch[0] < len(batch) else values[batch])
+        for batch in batches
+    ]
 
 
 def _decades(sizes: Floats) -> Ints:
-    decades: Ints = np.floor(np.log10(np.where(sizes > 0, sizes, 1.0))).astype(np.int64)
+    """floor(log₁₀), without the rounding of a logarithm. It is 0 for 0."""
+    exponents = (np.abs(sizes).view(np.int64) >> 52) & 2047
+    decades: Ints = _FIRST_DECADE.take(exponents) + (sizes >= _DECADE_END.take(exponents))
     return decades
 
 
-def _integers(values: Floats, places: Ints) -> tuple[Floats, Flags]:
+def _have_places(values: Floats, places: Ints) -> Flags:
     powers = _POWERS[places][:, None]
-    integers = values * powers
-    np.rint(integers, out=integers)
-    return integers, (integers / powers == values).all(axis=1)
+    rounded = values * powers
+    np.rint(rounded, out=rounded)
+    rounded /= powers
+    holds: Flags = (rounded == values).all(axis=1)
+    return holds
 
 
-def _fewest_places(values: Floats, most: Ints) -> tuple[Ints, Flags]:
-    integers, holds = _integers(values, most)
-    return np.maximum(most - _shared_zeros(np.clip(integers, -_WHOLE, _WHOLE)), 0), holds
+def _fewest_places(values: Floats, most: Ints) -> Ints:
+    integers = np.rint(values * _POWERS[most][:, None])
+    fewest = np.maximum(most - _shared_zeros(np.clip(integers, -WHOLE, WHOLE)), 0)
+    return np.where(_have_places(values, most), fewest, VARYING)
 
 
 def _shared_zeros(integers: Floats) -> Ints:
     divisors = np.gcd.reduce(integers.astype(np.int64), axis=-1, keepdims=True)
-    zeros: Ints = (divisors % 10 ** np.arange(1, _DIGITS + 1) == 0).sum(axis=-1)
-    return zeros
+    zeros: Ints = (divisors % 10 ** np.arange(1, _MOST_PLACES - 3) == 0).sum(axis=-1)
+    return np.where(divisors[..., 0] == 0, _MOST_PLACES, zeros)
 
 
-def _floating(values: Floats) -> tuple[Floats, Ints, Flags]:
-    """Each value as a 14-digit integer and its own count of places, and whether that is what it was."""
-    places = np.clip(_DIGITS - 2 - _decades(np.abs(values)), -308, 308)
-    up, down = _POWERS[np.maximum(places, 0)], _POWERS[np.maximum(-places, 0)]
+def _rounded(values: Floats, places: Ints) -> tuple[Floats, Floats]:
+    """Each value rounded to its own number of places: as an integer, and as a double again."""
+    up = _POWERS.take(places, mode="clip")
+    if places.min(initial=0) >= 0:
+        integers = np.rint(values * up)
+        return integers, integers / up
+    down = _POWERS.take(-places, mode="clip")
     integers = np.rint(values * up / down)
-    slack = np.where(np.abs(places) > _MOST_PLACES, 4e-16, 0.0)  # such a power of ten is itself rounded
-    return integers, places, np.abs(integers / up * down - values) <= slack * np.abs(values)
+    with np.errstate(over="ignore"):
+        return integers, integers / up * down
 
 
-def _floating_decimals(values: Floats) -> Exact | None:
-    """Short decimals of very different sizes, such as 1.2e-09 beside 927358."""
-    integers, places, holds = _floating(values)
-    most = int(places[values != 0].max())
-    steps = np.where(values != 0, most - places, 0)
-    if not holds.all() or steps.max() > _MOST_DECADES:
-        return None
+def _fifteen_digits(values: Floats) -> tuple[Floats, Ints, Flags]:
+    """Each value as an integer of 15 digits and a count of places, and whether that decimal gives the value."""
+    places = np.minimum(_DIGITS - 1 - _decades(np.abs(values)), len(_POWERS) - 1)
+    integers, rounded = _rounded(values, places)
+    is_short = rounded == values
+    extreme = np.flatnonzero(np.abs(places) > _MOST_PLACES)
+    if len(extreme):  # such a power of ten is itself rounded, so Python's parser has the last word
+        is_short[extreme] = False
+        near = extreme[np.abs(rounded[extreme] - values[extreme]) <= _POWER_SLACK * np.abs(values[extreme])]
+        decimals = map("{:.0f}e{}".format, integers[near].tolist(), (-places[near]).tolist())
+        is_short[near] = np.fromiter(map(float, decimals), float, len(near)) == values[near]
+    return integers, places, is_short
+
+
+def _is_whole(values: Floats, remainders: Floats | None) -> Flags:
+    """Whole numbers that are known in full, even past 15 digits."""
+    is_large = np.abs(values) >= WHOLE
+    is_whole: Flags = (np.rint(values) == values) & ~is_large
+    return is_whole if remainders is None else is_whole | (is_large & ~np.isnan(remainders))
+
+
+def _value_by_value(values: Floats, remainders: Floats | None) -> Exact:
+    """The sum of three columns: the short decimals, the long whole numbers, and the rest as their doubles."""
+    integers, places, is_short = _fifteen_digits(values)
+    is_long_whole = _is_whole(values, remainders) & (places < 0)
+    is_short &= ~is_long_whole & (values != 0)
+    is_short &= places <= places.min(initial=places.max(), where=values != 0) + _MOST_DECADES
+    parts = []
+    if is_short.any():
+        parts.append(_floating_decimals(np.where(is_short, integers, 0.0), places))
+    if is_long_whole.any():
+        parts.append(_of_wholes(np.where(is_long_whole, values, 0.0)))
+        if remainders is not None:
+            parts.append(_of_wholes(np.where(is_long_whole & (np.abs(values) >= WHOLE), remainders, 0.0)))
+    rest = np.where(is_short | is_long_whole, 0.0, values)
+    if rest.any() or not parts:
+        parts.append(Exact.of_doubles(rest))
+    return reduce(add, parts)
+
+
+def _of_wholes(values: Floats) -> Exact:
+    return Exact.of_integers(values, float(np.abs(values).max()))
+
+
+def _floating_decimals(integers: Floats, places: Ints) -> Exact:
+    """integers · 10^(−places), for decimals of very different sizes, such as 1.2e-09 beside 927358."""
+    most = int(places[integers != 0].max())
+    steps = np.where(integers != 0, most - places, 0)
     zeros = int(_shared_zeros(integers))
-    integers /= _POWERS[zeros]
+    digits = _of_wholes(integers / _POWERS[zeros]).times(Fraction(10) ** (zeros - most))
+    digits.rounding = 0.0 if zeros else ROUNDING  # those that fill all 15 digits were probably cut off there
     powers = limbs_of([10**step for step in range(int(steps.max()) + 1)])
-    mantissas = Exact.of_integers(integers, float(np.abs(integers).max()), Fraction(10) ** (zeros - most))
-    return mantissas * Exact(powers[:, steps], ONE, "limbs", LIMB)
-
-
-def _long_integers(values: Floats, excess: Floats) -> Exact | None:
-    excess = np.where(np.abs(values) < _WHOLE, 0.0, excess)
-    if np.isnan(excess).any() or (np.rint(values) != values).any():
-        return None
-    high, low = (Exact.of_integers(part, float(np.abs(part).max())) for part in (values, excess))
-    return high + low
+    return digits * Exact(powers[:, steps], ONE, "limbs", LIMB)

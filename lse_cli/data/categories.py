@@ -1,0 +1,90 @@
+"""From the texts of a column of labels to its categories."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lse_cli.data.block import Categories
+from lse_cli.data.evidence import Fact, Spellings
+from lse_cli.data.labels import is_plain_number, loosely, plainly, without_zero_fraction
+from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberForm, plain_spellings
+from lse_cli.data.options import ReadOptions
+from lse_cli.data.raw import Texts
+from lse_cli.data.survey import MISSING, Survey
+
+_PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
+_WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
+
+
+def spelt_labels(survey: Survey, is_numbered: bool, decimal: str) -> Texts:
+    """Each label as it was spelt, but for the file's own marks in numbers. Those that are missing become empty."""
+    names = list(survey.texts.texts)
+    for form, chosen in survey.forms.items():
+        if form == MISSING:
+            new = ["" if _is_gap(text, is_numbered) else text for text in survey.of(chosen)]
+            survey.note(Fact.NA, chosen[[text == "NA" for text in survey.of(chosen)]])
+        elif isinstance(form, NumberForm) and not form.sign and not form.is_bracketed:
+            new = survey.of(chosen)
+            if is_numbered and decimal in form.marks:
+                new = plain_spellings(new, decimal)
+            elif decimal == ",":
+                new = [text.replace(",", ".") if _WITH_DECIMAL_COMMA.fullmatch(text) else text for text in new]
+            if form.last_mark or form.has_minus:
+                new = list(map(without_zero_fraction, new))
+        else:
+            continue
+        for index, name in zip(chosen.tolist(), new):
+            names[index] = name
+    return survey.texts.renamed(names)
+
+
+def _is_gap(mark: str, is_numbered: bool) -> bool:
+    return mark in MISSING_LABELS or (is_numbered and mark.lower() not in LEVELS_BESIDE_NUMBERS)
+
+
+def merged_key(label: str, is_numbered: bool) -> str:
+    """The one category for all the spellings that --labels merge joins."""
+    return loosely(plainly(label) if is_numbered else label)
+
+
+def spellings_of(labels: Texts, categories: Categories, options: ReadOptions) -> Spellings:
+    spellings = Spellings(ranks=dict(labels.ranks))
+    if categories.dtype.kind == "i" and not options.merges_labels:
+        spellings.wholes = [categories.to_numpy()]
+    else:
+        spellings.texts = set(labels.texts)
+    if options.merges_labels:
+        spellings.counts = Counter(dict(zip(labels.texts, labels.counts.tolist())))
+    return spellings
+
+
+def categories_of(names: list[str]) -> Categories:
+    are_wholes = not names or (names[0].lstrip("-").isdigit() and _PLAIN_WHOLES.fullmatch("\0".join(names) + "\0"))
+    array = np.fromiter(map(int, names), np.int64, len(names)) if are_wholes else np.array(names, object)
+    categories: Categories = pd.Index(array, dtype=array.dtype, copy=False)
+    return categories
+
+
+class KnownLevels:
+    """The levels of a fit, to which the labels of new rows are matched."""
+
+    def __init__(self, levels: Sequence[str], options: ReadOptions, are_plain: bool) -> None:
+        self._levels, self._merges = frozenset(levels), options.merges_labels
+        numbers = [level for level in levels if level.lower() not in LEVELS_BESIDE_NUMBERS]
+        self.is_numbered = bool(numbers) and all(map(is_plain_number, numbers))
+        self._joins_spellings = are_plain or (self.is_numbered and options.labels != "keep")
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {self._key(level): level for level in sorted(self._levels)}
+
+    def _key(self, label: str) -> str:
+        label = plainly(label) if self._joins_spellings else label
+        return loosely(label) if self._merges else label
+
+    def name_of(self, label: str) -> str:
+        return label if label in self._levels else self._by_key.get(self._key(label), label)

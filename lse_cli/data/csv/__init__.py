@@ -1,0 +1,1 @@
+"""Delimited text. Only `data.open` may import this."""

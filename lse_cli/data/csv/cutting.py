@@ -1,0 +1,168 @@
+"""Cut the rows of a file into chunks. The edges depend on the bytes alone, and never fall inside a quoted field.
+
+This is the one step that threads cannot share, so it looks at as few bytes as it can.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lse_cli import limits
+from lse_cli.data.csv.dialect import Dialect, count_lines, refuse_endless_line, refuse_zeroed_end, tidied
+from lse_cli.data.csv.quotes import Quotes, find_quotes, unclosed
+from lse_cli.data.csv.stream import TextStream
+from lse_cli.data.footer import LAST_ROWS, is_title, second_table_cause, summary_footer
+from lse_cli.data.table import LineFault
+
+_LONG_BLANK = 1 << 16
+_NEARBY_BYTES = 1 << 16  # in which a word of the footer is looked for, to see whether it is a level
+_STRIDE = 1 << 9
+_END_OF_FILE = b"\x1a"  # Ctrl-Z, from CP/M and DOS
+
+
+def block_size(fields: int, row_bytes: float) -> int:
+    """Parsing takes memory by the cell and the row, and time by the column. These are the quickest sizes that fit."""
+    if fields < 4:
+        return 1 << 20
+    if fields < 60:
+        return round(min(max(400_000 * row_bytes / fields, 2 << 20), 6 << 20))
+    return 3 << 20 if fields < 600 else 8 << 20
+
+
+@dataclass(frozen=True)
+class Cut:
+    data: bytes  # whole rows, ending with a line end
+    quotes: Quotes
+    repeats_header: bool
+    is_last: bool
+    bytes_read: int
+
+
+class Cutter:
+    def __init__(self, stream: TextStream, dialect: Dialect, skip_footer: int | None) -> None:
+        self._stream, self._dialect, self._skip_footer = stream, dialect, skip_footer
+        self._size = 0
+
+    def cuts(self, buffer: bytes) -> Iterator[Cut]:
+        """`buffer` has the first rows, which were read with the header."""
+        stream, nearby = self._stream, b""
+        self._size = block_size(self._dialect.width, len(buffer) / max(1, count_lines(buffer)))
+        while not stream.is_exhausted:
+            buffer = stream.extend(self._shrunk(buffer), self._size)
+            if stream.is_exhausted:
+                break
+            repeats_header = self._has_header(buffer)
+            has_lone_returns = buffer.find(b"\r", buffer.rfind(b"\n") + 1, -1) >= 0
+            if repeats_header or has_lone_returns or b'"' in buffer:
+                buffer = tidied(buffer)
+            # The last rows wait, in case they are a footer. One more does, as it may be incomplete.
+            kept = self._before_last_rows(buffer, len(buffer), (self._skip_footer or 0) + 2)
+            if repeats_header:
+                self._refuse_second_table(buffer, kept)
+            data, quotes = self._whole_rows(buffer[: self._before_last_rows(buffer, kept, LAST_ROWS)])
+            if data:
+                yield Cut(data, quotes, repeats_header, False, stream.new_bytes())
+                buffer, nearby = buffer[len(data) :], (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:]
+            refuse_endless_line(buffer)
+        yield from self._last_cut(buffer, nearby)
+
+    def _last_cut(self, buffer: bytes, nearby: bytes) -> Iterator[Cut]:
+        buffer = self._completed(buffer)
+        end = self._end_of_rows(buffer)
+        end = self._before_last_rows(buffer, end, self._skip_footer or 0)
+        if not (data := buffer[:end]):
+            return
+        if repeats_header := self._has_header(data):
+            self._refuse_second_table(buffer, end)
+        quotes = find_quotes(data, self._dialect)
+        if len(quotes.closes) and quotes.closes[-1] == len(data):
+            raise unclosed(data, int(quotes.opens[-1]))
+        if self._skip_footer is None:
+            self._refuse_summaries(data, (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:])
+        yield Cut(data, quotes, repeats_header, True, self._stream.new_bytes())
+
+    def _completed(self, buffer: bytes) -> bytes:
+        """The end of the file, with a line end."""
+        refuse_zeroed_end(buffer)
+        if _END_OF_FILE in buffer[-3:]:
+            buffer = buffer.rstrip(b"\r\n").rstrip(_END_OF_FILE)
+        return tidied(buffer if buffer.endswith(b"\n") else buffer + b"\n")
+
+    def _end_of_rows(self, buffer: bytes) -> int:
+        """Before the blank lines and the code fence that may end a file."""
+        end = self._before_last_rows(buffer, len(buffer), 0)
+        has_fence = buffer.startswith(b"```", buffer.rfind(b"\n", 0, max(0, end - 1)) + 1)
+        return self._before_last_rows(buffer, end, has_fence)
+
+    def _before_last_rows(self, data: bytes, end: int, rows: int) -> int:
+        """Where data[:end] ends without its last `rows` lines that are not blank, and the blank lines about them."""
+        for remaining in range(rows, -1, -1):
+            while end and not (tail := data[max(0, end - _STRIDE) : end].rstrip(self._dialect.blank_bytes)):
+                end = max(0, end - _STRIDE)
+            if not end:
+                break
+            last = max(0, end - _STRIDE) + len(tail)
+            end = data.rfind(b"\n", 0, last) + 1 if remaining else data.find(b"\n", last) + 1
+        return end
+
+    def _shrunk(self, buffer: bytes) -> bytes:
+        """A spreadsheet's million rows of bare separators shrink to their line ends."""
+        if len(buffer) < _LONG_BLANK:
+            return buffer
+        first, last = buffer.find(b"\n", len(buffer.rstrip(self._dialect.blank_bytes))), buffer.rfind(b"\n")
+        return buffer if first < 0 else buffer[:first] + b"\n" * buffer.count(b"\n", first, last) + buffer[last:]
+
+    def _whole_rows(self, data: bytes) -> tuple[bytes, Quotes]:
+        quotes, end = find_quotes(data, self._dialect), len(data)
+        if len(quotes.closes) and quotes.closes[-1] == end and end - quotes.opens[-1] > limits.LINE_BYTES:
+            raise unclosed(data, int(quotes.opens[-1]))
+        while end and len(quotes.opens) and quotes.cover(np.array([end - 1]))[0]:
+            end = data.rfind(b"\n", 0, quotes.before(end).opens[-1]) + 1
+        return data[:end], quotes.before(end)
+
+    def _has_header(self, data: bytes) -> bool:
+        """Among numbers, the search for one of its letters is far quicker than for all of it."""
+        header = self._dialect.repeatable[0] if self._dialect.repeatable else b""
+        return bool(header) and max(header) in data and header in data
+
+    def _refuse_second_table(self, buffer: bytes, end: int) -> None:
+        """The header may come again directly after a row, as `cat` leaves it, but not after a gap or a title."""
+        dialect = self._dialect
+        for found in re.compile(b"(?m)^%b$" % re.escape(dialect.repeatable[0])).finditer(buffer, 0, end):
+            start, is_apart = found.start(), False
+            while start:
+                line = buffer[buffer.rfind(b"\n", 0, start - 1) + 1 : start]
+                if not line.strip(dialect.blank_bytes) or is_title(dialect.cells(line), dialect.named_width):
+                    is_apart |= not line.startswith(b"# ")
+                elif not line.startswith(b"# "):
+                    break
+                start -= len(line)
+            if is_apart and start:
+                raise LineFault(count_lines(buffer, found.start()), second_table_cause(self._rows_left(buffer[start:])))
+
+    def _rows_left(self, buffer: bytes) -> int:
+        """As --skip-footer counts them. This reads the rest of the file."""
+        rows, blank = 0, self._dialect.blank_bytes
+        while not self._stream.is_exhausted:
+            *lines, previous, rest = (b"\n" + tidied(buffer)).split(b"\n")
+            rows += sum(bool(line.strip(blank)) for line in lines)
+            buffer = self._stream.extend(previous + b"\n" + rest[:_STRIDE], self._size)
+        buffer = self._completed(buffer)
+        return rows + sum(bool(line.strip(blank)) for line in buffer[: self._end_of_rows(buffer)].split(b"\n"))
+
+    def _refuse_summaries(self, data: bytes, nearby: bytes) -> None:
+        starts: list[int] = []
+        end = len(data)
+        while end and len(starts) < LAST_ROWS:
+            starts.append(data.rfind(b"\n", 0, end - 1) + 1)
+            end = self._before_last_rows(data, starts[-1], 0)
+        rows = (self._dialect.cells(data[start : data.find(b"\n", start)]) for start in starts)
+
+        def occurs_once(label: str) -> bool:
+            return len(re.findall(rb"(?<![\w/])%b(?![\w/])" % re.escape(label.encode()), nearby)) <= 1
+
+        if footer := summary_footer(rows, occurs_once):
+            count, cause = footer
+            raise LineFault(count_lines(data, starts[count - 1]), cause)

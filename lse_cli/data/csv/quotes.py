@@ -1,0 +1,94 @@
+"""Where the quoted fields are. A quote opens a field only at its start, so that `5" pipe` is plain text."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from lse_cli.arrays import Flags, Ints
+from lse_cli.data.csv.dialect import SPACES, Dialect, count_lines
+from lse_cli.data.table import LineFault
+
+_QUOTED = re.compile(rb'"(?:[^"]++|"")*+(")?[ \t\0]*')
+
+
+@dataclass(frozen=True)
+class Quotes:
+    opens: Ints
+    closes: Ints  # the length of the data, for a field that is still open at its end
+    is_padded: bool = False  # spaces stand before some opening quote
+
+    def cover(self, positions: Ints) -> Flags:
+        inside: Flags = np.searchsorted(self.opens, positions) > np.searchsorted(self.closes, positions)
+        return inside
+
+    def before(self, end: int) -> "Quotes":
+        count = np.searchsorted(self.opens, end)
+        return Quotes(self.opens[:count], self.closes[:count], self.is_padded)
+
+
+NO_QUOTES = Quotes(np.empty(0, np.intp), np.empty(0, np.intp))
+
+
+def quotes_advice(line: bytes) -> str:
+    if b'\\"' in line:
+        return 'Use --quotes backslash if \\" stands for a quote.'
+    return "Correct it, or use --quotes none if quotes are plain text."
+
+
+def unclosed(data: bytes, start: int) -> LineFault:
+    line = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start)]
+    return LineFault(count_lines(data, start), f"a quote opens here and is not closed. {quotes_advice(line)}")
+
+
+def find_quotes(data: bytes, dialect: Dialect) -> Quotes:
+    """`data` ends with a line end."""
+    if not dialect.has_quotes or b'"' not in data:
+        return NO_QUOTES
+    edges = b"\n" + (b" \t" if dialect.separator == SPACES else dialect.separator.encode())
+    codes = np.frombuffer(data, np.uint8)
+    marks = np.flatnonzero(codes == ord('"'))
+    opens, closes = marks[::2], marks[1::2]
+    may_touch = np.zeros(256, bool)
+    may_touch[list(edges + b'"')] = True
+    if not (may_touch[codes[opens - 1]].all() and may_touch[codes[closes + 1]].all()):
+        return _one_by_one(data, edges)
+    if len(opens) > len(closes):
+        closes = np.append(closes, len(data))
+    is_doubled = opens[1:] == closes[:-1] + 1
+    return Quotes(opens[np.append(True, ~is_doubled)], closes[np.append(~is_doubled, True)])
+
+
+def _one_by_one(data: bytes, edges: bytes) -> Quotes:
+    opens, closes, position, is_padded = [], [], 0, False
+    while (start := data.find(b'"', position)) >= 0:
+        before = start - 1
+        while data[before] in b" \0" and data[before] not in edges:
+            before -= 1
+        position = start + 1
+        if data[before] in edges and (match := _QUOTED.match(data, start)):
+            position = match.end()
+            close = match.start(1) if match[1] else len(data)
+            ends_field = not match[1] or any(byte in edges for byte in data[close + 1 : position + 1])
+            # `"big" one` harms nothing. If the quotes hold a separator too, the first was never closed.
+            if not ends_field and any(byte in edges for byte in data[start:close]):
+                raise unclosed(data, start)
+            is_padded |= before < start - 1
+            opens.append(start)
+            closes.append(close)
+    return Quotes(np.array(opens, np.intp), np.array(closes, np.intp), is_padded)
+
+
+def refuse_dittos(data: bytes, quotes: Quotes, spanning: Ints, separator: bytes, width: int) -> None:
+    """Two ditto marks would make one cell of all the rows between them. `spanning` are the fields of several lines."""
+    after = np.frombuffer(data, np.uint8)[quotes.opens[spanning] + 1]
+    for field in spanning[np.isin(after, list(separator + b"\n "))].tolist():
+        start, close = int(quotes.opens[field]), int(quotes.closes[field])
+        lines = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", close)].split(b"\n")
+        is_alone = data[start + 1 : close].lstrip(b" ")[:1] in (separator, b"\n")
+        if is_alone and width > 1 and all(line.count(separator) >= width - 1 for line in lines if line.strip()):
+            raise LineFault(
+                count_lines(data, start),
+                "a quote stands alone here, and would swallow the next rows. "
+                "Use --quotes none if it is a ditto mark, or --quotes double if it opens a cell of several lines.",
+            )

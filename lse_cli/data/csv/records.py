@@ -1,0 +1,191 @@
+"""Give every row of a chunk the header's fields, which the C parser does not check, and drop what is not a row."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lse_cli import limits
+from lse_cli.arrays import Flags, Ints
+from lse_cli.data.csv.cutting import Cut
+from lse_cli.data.csv.dialect import SPACES, Dialect, tidied, too_long, without_nuls
+from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_dittos
+from lse_cli.data.footer import LAST_ROWS
+from lse_cli.data.options import ReadOptions
+from lse_cli.data.table import LineFault
+from lse_cli.errors import counted
+
+
+@dataclass(frozen=True)
+class Records:
+    data: bytes
+    dialect: Dialect
+    lines: Ints | None = None  # on which each row starts; None until the rows have been checked
+    line_count: int | None = None
+    skipped: int = 0  # remarks and headers
+    is_rewritten: bool = False
+
+
+def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
+    data, quotes = without_nuls(tidied(cut.data), dialect.separator), cut.quotes
+    if dialect.separator == SPACES:
+        repeatable = tuple(b"\t".join(line.split()) for line in dialect.repeatable)
+        data, dialect = _with_tabs(data, quotes), replace(dialect, separator="\t", repeatable=repeatable)
+        quotes = find_quotes(data, dialect)
+    rows = _Rows(data, quotes, dialect)
+    if options.quotes is None and len(rows.spanning_fields):
+        refuse_dittos(data, quotes, rows.spanning_fields, dialect.separator.encode(), dialect.named_width)
+
+    is_blank = rows.blank()
+    is_skipped = rows.remarks() | rows.headers() if cut.repeats_header else rows.remarks()
+    is_row = ~is_skipped & (~is_blank | (dialect.width == 1))
+    is_short = is_row & (rows.fields < dialect.named_width) & (not options.fill)
+    long = np.flatnonzero(is_row & (rows.fields > dialect.width))
+    new_ends, is_overfull = rows.without_extra_fields(long)
+    if len(ragged := np.append(np.flatnonzero(is_short), long[is_overfull])):
+        is_last_rows = cut.is_last and not options.skip_footer
+        raise rows.ragged(int(ragged.min()), is_row & ~is_blank, is_last_rows)
+
+    if dialect.width == 1 and is_blank.any():  # the parser takes an empty line for no row at all
+        dialect = replace(dialect, width=2)
+    added = np.where(is_row, np.maximum(dialect.width - np.minimum(rows.fields, rows.width), 0), 0)
+    is_rewritten = not is_row.all() or bool(len(long) or added.any())
+    if is_rewritten:
+        data = rows.rewritten(is_row, long, new_ends, added)
+    dialect = replace(dialect, is_padded=True) if quotes.is_padded else dialect
+    return Records(data, dialect, rows.lines[is_row], rows.line_count, int(is_skipped.sum()), is_rewritten)
+
+
+class _Rows:
+    """Where each row of a chunk starts and ends, and how many fields it has."""
+
+    def __init__(self, data: bytes, quotes: Quotes, dialect: Dialect) -> None:
+        self._data, self._dialect, self.width = data, dialect, dialect.width
+        self._codes = np.frombuffer(data, np.uint8)
+        self._separators_before = _counter(self._codes == ord(dialect.separator))
+        ends = np.flatnonzero(self._codes == ord("\n"))
+        self.line_count = len(ends)
+        self.lines = np.arange(len(ends))
+        self.spanning_fields = np.empty(0, np.intp)
+        quoted: Ints | int = 0
+        if len(quotes.opens):
+            opened = np.searchsorted(quotes.opens, ends)
+            is_end = (opened == 0) | (quotes.closes[opened - 1] < ends)
+            if not is_end.all():
+                self.spanning_fields = np.unique(opened[~is_end] - 1)
+                ends, opened, self.lines = ends[is_end], opened[is_end], np.append(0, self.lines[is_end][:-1] + 1)
+            inside = self._separators_before(quotes.closes) - self._separators_before(quotes.opens)
+            quoted = np.append(0, np.cumsum(inside))[opened]
+        self.fields = np.diff(self._separators_before(ends) - quoted, prepend=0) + 1
+        self._starts, self._ends = np.append(0, ends[:-1] + 1), ends
+        if len(data) > limits.LINE_BYTES and (ends - self._starts).max() > limits.LINE_BYTES:
+            raise too_long(int(self.lines[(ends - self._starts).argmax()]))
+
+    def _text(self, row: int) -> bytes:
+        return self._data[self._starts[row] : self._ends[row]]
+
+    def _where(self, candidates: Ints, test: Callable[[bytes], object]) -> Flags:
+        flags = np.zeros(len(self._starts), bool)
+        spans = zip(self._starts[candidates].tolist(), self._ends[candidates].tolist())
+        flags[candidates] = [bool(test(self._data[start:end])) for start, end in spans]
+        return flags
+
+    def blank(self) -> Flags:
+        starts, ends, blank = self._starts, self._ends, self._dialect.blank_bytes
+        may_be = np.zeros(256, bool)
+        may_be[list(blank)] = True
+        is_empty: Flags = starts == ends
+        rows = np.flatnonzero(may_be.take(self._codes.take(starts)) & ~is_empty)
+        for places in (np.minimum(starts + 1, ends), ends - 1, (starts + ends) // 2) if len(rows) else ():
+            rows = rows[may_be[self._codes[places[rows]]]]
+        return is_empty | self._where(rows, lambda text: not text.strip(blank))
+
+    def remarks(self) -> Flags:
+        """Lines that start with `# ` and are not whole rows."""
+        uneven = np.flatnonzero((self.fields < self._dialect.named_width) | (self.fields > self.width))
+        candidates = uneven[self._codes[self._starts[uneven]] == ord("#")]
+        return self._where(candidates, lambda text: text[1:2] in b" \t")
+
+    def headers(self) -> Flags:
+        lines = self._dialect.repeatable
+        candidates = np.flatnonzero(np.isin(self._ends - self._starts, list(map(len, lines))))
+        return self._where(candidates, lines.__contains__)
+
+    def without_extra_fields(self, long: Ints) -> tuple[Ints, Flags]:
+        """Where some long rows end without their extra fields, and whether any of those is filled."""
+        ends, extra = self._ends[long], self.fields[long] - self.width
+        new_ends = ends - extra
+        is_overfull = self._separators_before(ends) - self._separators_before(new_ends) != extra
+        separator = self._dialect.separator.encode()
+        for index in np.flatnonzero(is_overfull).tolist():  # an empty field may still have spaces or quotes
+            kept, *fields = self._text(long[index]).rsplit(separator, extra[index])
+            if any(field.strip() not in (b"", b'""') for field in fields):
+                break
+            new_ends[index], is_overfull[index] = self._starts[long[index]] + len(kept), False
+        return new_ends, is_overfull
+
+    def rewritten(self, is_row: Flags, long: Ints, new_ends: Ints, added: Ints) -> bytes:
+        """The rows alone: the `long` ones cut at their new ends, and each with some separators `added`."""
+        stops = np.where(is_row, self._ends, self._starts)
+        stops[long] = new_ends
+        # Each row is three runs of bytes: those kept, those dropped, and its line end.
+        lengths = np.column_stack([stops - self._starts, self._ends - stops, np.ones_like(stops)])
+        is_kept = np.column_stack([is_row, np.zeros_like(is_row), is_row])
+        codes = self._codes[np.repeat(is_kept.ravel(), lengths.ravel())]
+        if added.any():
+            line_ends = np.cumsum(stops - self._starts + is_row) - 1
+            codes = np.insert(codes, np.repeat(line_ends, added), ord(self._dialect.separator))
+        return bytes(codes.data)
+
+    def ragged(self, row: int, is_row: Flags, may_be_footer: bool) -> LineFault:
+        fields, text = int(self.fields[row]), self._text(row)
+        rest = self.fields[row:][is_row[row:]]
+        rest_lines = sum(
+            bool(line.strip(self._dialect.blank_bytes)) for line in self._data[self._starts[row] :].split(b"\n")
+        )
+        is_remark = fields == 1 and re.match(rb"\W*[^\W\d]", text)
+        if self._dialect.has_quotes and (b'\\"' in text or b'"' in map(bytes.strip, text.split(self._separator))):
+            hint = quotes_advice(text)
+        elif is_remark and may_be_footer and len(rest) <= LAST_ROWS and (rest != self.width).all():
+            hint = f"If it starts a footer, leave that out with --skip-footer {rest_lines}; if it is data, add --fill."
+        elif fields > self.width:
+            hint = "Put quotes around text that holds the separator."
+        elif is_remark:
+            hint = "If it is a remark, delete it or start it with '# '; if it is data, add --fill."
+        else:
+            hint = "Keep a separator for each empty cell, or add --fill if only the last cells are left out."
+        return LineFault(int(self.lines[row]), f"the row has {counted(fields, 'field')}, not {self.width}. {hint}")
+
+    @property
+    def _separator(self) -> bytes:
+        return self._dialect.separator.encode()
+
+
+def _counter(flags: Flags) -> Callable[[Ints], Ints]:
+    """A function that counts the flags before given positions, 64 at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.append(packed, np.zeros(16 - len(packed) % 8, np.uint8)).view("<u8")
+    through = np.cumsum(np.bitwise_count(words), dtype=np.int32)
+
+    def before(positions: Ints) -> Ints:
+        word = positions >> 6
+        from_here = words.take(word) >> (positions & 63).view(np.uint64)
+        counts: Ints = through.take(word) - np.bitwise_count(from_here)
+        return counts
+
+    return before
+
+
+def _with_tabs(data: bytes, quotes: Quotes) -> bytes:
+    """Turn each run of spaces and tabs between two fields into one tab, and drop the others."""
+    codes = np.frombuffer(data, np.uint8).copy()
+    is_space = (codes == ord(" ")) | (codes == ord("\t"))
+    if len(quotes.opens):
+        places = np.flatnonzero(is_space)
+        is_space[places[quotes.cover(places)]] = False
+    codes[is_space] = ord("\t")
+    is_gap = is_space | (codes == ord("\n"))
+    is_kept = ~(is_space & np.roll(is_gap, 1))
+    codes, is_space = codes[is_kept], is_space[is_kept]
+    return bytes(codes[~(is_space & np.roll(codes == ord("\n"), -1))].data)

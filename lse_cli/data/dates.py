@@ -1,0 +1,197 @@
+"""Dates and times as people write them. Month names are English, whatever the locale.
+
+A date's shape tells where its digits stand, so all the texts of one shape are read at once.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.data.numbers import joined_plainly
+from lse_cli.data.options import QUARTER
+
+SECONDS_A_DAY = 86_400
+DOUBTFUL_YEARS = range(30, 69)  # Excel puts these in the 1900s, and POSIX in the 2000s
+
+Order: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+_USUAL_FIRST_YEAR = 1969
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_CLOCK = (
+    r"(?P<hour>\d{1,5}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?\s*(?P<half>[ap]m)?"
+    r"\s*(?:z|utc|(?P<zone>[+-])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)?"
+)
+_DAYS = (
+    r"(?P<year>\d{4})(?P<by>[-/.])(?P<month>\d\d?)(?P=by)(?P<day>\d\d?)",
+    r"(?P<left>\d\d?)(?P<by>[-/.])(?P<middle>\d\d?)(?P=by)(?P<year>\d{4}|\d\d)",
+    rf"(?P<day>\d\d?)\.?[- ]?{_MONTH}[- ]?(?P<year>\d{{4}}|\d\d)",
+    rf"{_MONTH} (?P<day>\d\d?),? (?P<year>\d{{4}})",
+)
+_FORMS = [
+    *(re.compile(rf"{day}(?:(?:t|,?\s+){_CLOCK})?", re.IGNORECASE | re.ASCII) for day in _DAYS),
+    re.compile(_CLOCK, re.IGNORECASE | re.ASCII),
+]
+_PERIODS = {
+    "%Y-%m": r"(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])",
+    "%Y/%m": r"(?P<year>\d{4})/(?P<month>0[1-9]|1[0-2])",
+    "%YM%m": r"(?P<year>\d{4})M(?P<month>0?[1-9]|1[0-2])",
+    "%m/%Y": r"(?P<month>0?[1-9]|1[0-2])/(?P<year>\d{4})",
+    "%YQ%q": r"(?P<year>\d{4})Q(?P<quarter>[1-4])",
+    "%Y-Q%q": r"(?P<year>\d{4})-Q(?P<quarter>[1-4])",
+    "%Y Q%q": r"(?P<year>\d{4}) Q(?P<quarter>[1-4])",
+    "Q%q %Y": r"Q(?P<quarter>[1-4]) (?P<year>\d{4})",
+}
+_PERIOD_FORMS = {pattern: re.compile(form, re.IGNORECASE | re.ASCII) for pattern, form in _PERIODS.items()}
+_DIRECTIVE_DIGITS = {"Y": 4, "G": 4, "j": 3, **dict.fromkeys("ymdHIMSUWV", 2)}
+
+
+@dataclass
+class Times:
+    """A column of moments."""
+
+    seconds: Floats  # whole ones since 1970-01-01 in UTC, or NaN
+    nanoseconds: Floats
+
+    @staticmethod
+    def of(stamps: "np.ndarray[tuple[int, ...], np.dtype[np.datetime64 | np.timedelta64]]") -> "Times":
+        """From numpy's dates or durations, in any unit."""
+        whole = stamps.astype(f"{stamps.dtype.kind}8[s]")
+        is_missing = np.isnat(stamps)
+        nanoseconds = (stamps - whole).astype("m8[ns]").view(np.int64)
+        return Times(np.where(is_missing, np.nan, whole.view(np.int64)), np.where(is_missing, 0.0, nanoseconds))
+
+
+def is_date_shape(shape: str) -> bool:
+    return any(form.fullmatch(shape) for form in _FORMS)
+
+
+class WrittenDates:
+    """Texts of one shape, for which `is_date_shape` holds."""
+
+    def __init__(self, shape: str, texts: list[str]) -> None:
+        self._match = next(filter(None, (form.fullmatch(shape) for form in _FORMS)))
+        self.parts = {name: text for name, text in self._match.groupdict().items() if text}
+        characters = np.frombuffer((joined_plainly(texts) + "\0").encode(), np.uint8)
+        self._characters = characters.reshape(len(texts), -1)
+
+    @property
+    def is_clock(self) -> bool:
+        return "year" not in self.parts
+
+    @property
+    def has_short_year(self) -> bool:
+        return len(self.parts.get("year", "")) == 2
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether day and month could stand either way round."""
+        return "left" in self.parts
+
+    def field(self, name: str) -> Ints:
+        """Zero where the shape lacks it."""
+        values = np.zeros(len(self._characters), np.int64)
+        for place in range(*self._match.span(name)) if name in self.parts else ():
+            values = values * 10 + (self._characters[:, place] - ord("0"))
+        return values
+
+    def times(self, order: Order, first_year: int | None) -> Times:
+        """NaN for what is not in the calendar or on the clock."""
+        seconds = self._seconds_of_day() + (0 if self.is_clock else self.days(order, first_year) * SECONDS_A_DAY)
+        return Times(seconds, self.field("fraction") * 10.0 ** (9 - len(self.parts.get("fraction", ""))))
+
+    def days(self, order: Order, first_year: int | None) -> Floats:
+        year, month, day = self.field("year"), self.field("month"), self.field("day")
+        if self.needs_order:
+            fields = dict(zip(order, (self.field("left"), self.field("middle"), year)))
+            year, month, day = fields["y"], fields["m"], fields["d"]
+        elif "name" in self.parts:
+            month = month + _MONTHS.index(self.parts["name"].lower()) + 1
+        if self.has_short_year:
+            year = full_years(year, first_year)
+        months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
+        start, end = (first.astype("M8[D]").view(np.int64) for first in (months, months + 1))
+        is_valid = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+        return np.where(is_valid, start + day - 1, np.nan)
+
+    def _seconds_of_day(self) -> Floats:
+        hour, minute, second = self.field("hour"), self.field("minute"), self.field("second")
+        is_valid = (minute < 60) & (second < 60)
+        if "half" in self.parts:
+            is_valid &= hour <= 12
+            hour = hour % 12 + 12 * (self.parts["half"].lower() == "pm")
+        elif not (self.is_clock and "second" in self.parts):  # 25:02:00 is a duration, but 25:02 may be minutes
+            is_valid &= hour < 24
+        zone = self.field("zone_hour") * 3600 + self.field("zone_minute") * 60
+        seconds = hour * 3600 + minute * 60 + second + (zone if self.parts.get("zone") == "-" else -zone)
+        return np.where(is_valid, seconds, np.nan)
+
+
+def full_years(two_digits: Ints, first_year: int | None) -> Ints:
+    first = first_year or _USUAL_FIRST_YEAR
+    return first + (two_digits - first) % 100
+
+
+def is_doubtful_year(years: Ints) -> Flags:
+    return (years % 100 >= DOUBTFUL_YEARS.start) & (years % 100 < DOUBTFUL_YEARS.stop)
+
+
+def years_of(seconds: Floats) -> Ints:
+    return np.nan_to_num(seconds).astype(np.int64).astype("M8[s]").astype("M8[Y]").view(np.int64) + 1970
+
+
+def by_pattern(texts: list[str], pattern: str, first_year: int | None) -> Times:
+    """NaN where a text does not fit the strptime `pattern`."""
+    nanoseconds = np.zeros(len(texts))
+    if "%f" in pattern:  # pandas would drop these digits, or else narrow the range of years
+        past_microseconds = re.compile(r"(?<=[.,][0-9]{6})[0-9]{1,3}")
+        nanoseconds += [int("".join(past_microseconds.findall(text)[:1]).ljust(3, "0")) for text in texts]
+        texts = [past_microseconds.sub("", text, 1) for text in texts]
+    if QUARTER in pattern:
+        texts = [re.sub(r"[Qq]([0-9]+)", lambda found: f"Q{3 * int(found[1]) - 2}", text) for text in texts]
+        pattern = pattern.replace(QUARTER, "Q%m")
+    if padded := _padded_form(pattern):
+        texts = [text if padded.fullmatch(text) else "" for text in texts]
+    # The suffix supplies what the pattern leaves open, and keeps pandas from reading `today` as the clock.
+    directives, values = _defaults(pattern)
+    completed = pd.Index([f"{text}|{values}" for text in texts], dtype=object)
+    stamps = pd.to_datetime(completed, format=f"{pattern}|{directives}", utc=True, errors="coerce")
+    moments = stamps.tz_localize(None).as_unit("us").to_numpy()
+    if "%y" in pattern:
+        months = moments.astype("M8[M]")
+        years = years_of(Times.of(moments).seconds)
+        moments = months + 12 * (full_years(years, first_year) - years) + (moments - months)
+    times = Times.of(moments)
+    return Times(times.seconds, times.nanoseconds + nanoseconds)
+
+
+def _defaults(pattern: str) -> tuple[str, str]:
+    """More directives and their values: the year 1970, and the first day of a numbered week."""
+    used = set(re.findall("%(.)", pattern))
+    defaults = {} if used & set("YyGcx") else {"%Y": "1970"}
+    if used & set("UW") and not used & set("aAwudj"):
+        defaults["%w"] = "0" if "U" in used else "1"
+    return " ".join(defaults), " ".join(defaults.values())
+
+
+def _padded_form(pattern: str) -> re.Pattern[str] | None:
+    """Fields with nothing between them need all their digits: 185011 is not 1850-1-1."""
+    letters = "".join(_DIRECTIVE_DIGITS)
+    runs = re.findall(rf"(?:%[{letters}]){{2,}}", pattern)
+    widths = [sum(_DIRECTIVE_DIGITS[letter] for letter in run[1::2]) for run in runs]
+    digit_runs = ".*".join(f"[0-9]{{{width}}}" for width in widths)
+    return re.compile(f".*{digit_runs}.*") if runs else None
+
+
+def period_of(text: str) -> tuple[int, str] | None:
+    """For a month or a quarter: the count of months to its start, and the pattern that reads it as a date."""
+    for pattern, form in _PERIOD_FORMS.items():
+        if match := form.fullmatch(text):
+            parts = match.groupdict()
+            month = int(parts["month"]) if "month" in parts else 3 * int(parts["quarter"]) - 2
+            return 12 * (int(parts["year"]) - 1970) + month - 1, pattern
+    return None

@@ -1,0 +1,195 @@
+"""Once all rows are seen: whatever can still be read in two ways, each with the option that settles it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lse_cli.data.advice import date_format_option, has_undecoded_bytes, na_option, stray_cause
+from lse_cli.data.dates import DOUBTFUL_YEARS, is_date_shape
+from lse_cli.data.decide import Judge
+from lse_cli.data.evidence import Fact, Seen, Sighting, Spellings
+from lse_cli.data.labels import is_plain_number, loosely, plainly
+from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
+from lse_cli.data.schema import Kind
+from lse_cli.errors import listing, shorten
+
+_MAY_BE_LOOSE = re.compile(r"[A-Z.\x80-\U0010ffff]")  # without any of these, no two labels are loosely the same
+_SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"})
+_CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
+_LEAP_DAYS = 1  # by which two readings of the same run of months can differ in length
+
+
+@dataclass(frozen=True)
+class Doubt:
+    row: int | None
+    column: str
+    cause: str
+
+
+def misfits(judge: Judge) -> Iterator[Doubt]:
+    """Whole columns that are not what they are used as. These explain more than any one cell of theirs."""
+    for name, kind in judge.kinds.items():
+        seen = judge.evidence.seen[name]
+        stored = seen.details(Fact.STORED)
+        if "text" in stored and len(stored) > 1 and name in judge.roles.either:
+            (first, _), (second, later) = sorted(stored.items(), key=lambda pair: pair[1])[:2]
+            cause = f"column '{name}' is stored as {second} here, but as {first} before. Save it with one type."
+            yield Doubt(later.row, name, cause)
+        word = seen.first(Fact.WORD, Fact.YES_NO, Fact.PERIOD)
+        if kind is Kind.NUMBERS and word and not judge.evidence.numbers(name) and not has_undecoded_bytes(word.text):
+            cause = f"column '{name}' must hold numbers here, but holds labels such as '{shorten(word.text)}'."
+            if pattern := seen.commonest(Fact.PERIOD):
+                cause += f" With {date_format_option(name, pattern)} they are dates."
+            yield Doubt(None, name, cause)
+        if kind is Kind.LABELS and name not in judge.roles.labels and not stored.get("text"):
+            yield from _words_among_values(name, seen, judge)
+    yield from _pattern_doubts(judge)
+
+
+def doubts(judge: Judge) -> Iterator[Doubt]:
+    for sighting, name, mark in judge.doubtful_numbers():
+        cause = f"in column '{name}', {sighting.text} could be a decimal or a number of thousands."
+        yield Doubt(sighting.row, name, f"{cause} Use --decimal '{mark}' or --thousands '{mark}' to say which.")
+    for name, column in judge.schema.columns.items():
+        seen = judge.evidence.seen[name]
+        if column.kind is Kind.NUMBERS:
+            yield from _sign_doubts(name, seen, judge.evidence.counts(name).unsigned)
+            yield from _bracket_doubts(name, seen)
+        if column.kind is Kind.DATES:
+            yield from _date_doubts(name, seen, judge)
+        if name in judge.evidence.spellings:
+            yield from _label_doubts(name, seen, judge)
+
+
+def _words_among_values(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+    """Many rows of one word, such as `pending`, do not turn a few numbers or dates into labels."""
+    word = seen.first(Fact.WORD, Fact.YES_NO, Fact.PERIOD)
+    if not word or seen.rows(Fact.NUMBER, Fact.DATE) == seen.rows(Fact.BRACKETED):
+        return
+    spellings = judge.evidence.spellings[name]
+    wholes = spellings.distinct_wholes()
+    texts = [text for text in spellings.texts if not is_missing_mark(text)]
+    shapes = shapes_of(texts)
+    is_number = {shape: bool(number_form(shape, None)) for shape in set(shapes)}
+    numbers = {text for text, shape in zip(texts, shapes) if is_number[shape]} | set(map(str, wholes.tolist()))
+    dates = sum(map(is_date_shape, shapes)) if seen.rows(Fact.DATE) else 0
+    distinct = len(numbers.union(texts))
+    for kind, count in ((Kind.NUMBERS, len(numbers)), (Kind.DATES, dates)):
+        if 2 * count > distinct + 1:
+            yield Doubt(word.row, name, stray_cause(name, kind, word.text, may_be_labels=True))
+
+
+def _pattern_doubts(judge: Judge) -> Iterator[Doubt]:
+    evidence = judge.evidence
+    bare = {
+        name: column.pattern
+        for name, column in judge.schema.columns.items()
+        if column.pattern and name not in judge.named_patterns
+    }
+    digits = [name for name in bare if evidence.numbers(name) == evidence.cells(name)]
+    for name, pattern in bare.items():
+        rivals = [other for other in digits if bare[other] == pattern]
+        if len(rivals) > 1:
+            cause = f"--date-format '{pattern}' fits the plain numbers of {listing(rivals)}."
+            yield Doubt(None, name, f"{cause} Name its column in its place: {date_format_option(rivals[-1], pattern)}")
+        fits = evidence.seen[name].details(Fact.FITS)
+        if sum(sighting.rows == fits[pattern].rows for sighting in fits.values()) > 1:
+            cause = f"several patterns of --date-format fit column '{name}'."
+            yield Doubt(None, name, f"{cause} Name the right one, as in {date_format_option(name, pattern)}")
+
+
+def _sign_doubts(name: str, seen: Seen, unsigned: int) -> Iterator[Doubt]:
+    signs = seen.details(Fact.SIGN)
+    rows = {sign: sighting.rows for sign, sighting in signs.items()}
+    if unsigned:
+        rows[""] = rows.get("", 0) + unsigned
+    if len(rows) > 1:
+        usual = max(rows, key=rows.__getitem__)
+        rare = min((sighting for sign, sighting in signs.items() if sign != usual), default=signs.get(usual))
+        assert rare
+        other = usual if rare != signs.get(usual) else ""
+        cause = f"column '{name}' has {rare.text}, but its other numbers have {other or 'no sign'}."
+        yield Doubt(rare.row, name, f"{cause} Use one unit throughout.")
+
+
+def _bracket_doubts(name: str, seen: Seen) -> Iterator[Doubt]:
+    """(2.50) is an accountant's −2.50 only if it is spelt as the rest are, and nothing else has a minus."""
+    bracketed = seen.first(Fact.BRACKETED)
+    if bracketed and (
+        seen.rows(Fact.MINUS)
+        or len(seen.details(Fact.DECIMALS)) > 1
+        or seen.rows(Fact.BRACKETED) == seen.rows(Fact.NUMBER)
+    ):
+        cause = f"in column '{name}', {bracketed.text} could be a negative number or a remark."
+        yield Doubt(bracketed.row, name, f"{cause} Write it with a minus, or without the brackets.")
+
+
+def _date_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+    clock = seen.first(Fact.CLOCK)
+    if clock and seen.rows(Fact.CLOCK) < seen.rows(Fact.DATE):
+        yield Doubt(clock.row, name, f"column '{name}' holds dates, but {clock.text} is only a time. Give it its date.")
+    for table, order in judge.orders[name].items():
+        own = judge.evidence.by_table[table][name]
+        if not order and (swappable := own.first(Fact.SWAPPABLE)):
+            cause = f"in column '{name}', {swappable.text} could have the day or the month first."
+            yield Doubt(swappable.row, name, f"{cause} Use {_patterns(swappable, 'dmy', 'mdy')} to say which.")
+    if (short := seen.first(Fact.SHORT_YEAR)) and not seen.rows(Fact.NOT_YEAR_FIRST):
+        order = seen.commonest(Fact.PROVES_ORDER) or "dmy"
+        lengths = {order: last - first for order, (first, last) in seen.spans.items()}
+        if "-" in seen.details(Fact.SHORT_YEAR) or lengths["ymd"] < lengths.get(order, np.inf) - _LEAP_DAYS:
+            cause = f"in column '{name}', {short.text} could have the year first or last."
+            yield Doubt(short.row, name, f"{cause} Use {_patterns(short, 'ymd', order)} to say which.")
+    year = seen.details(Fact.DOUBTFUL_YEAR).get(judge.schema.columns[name].pattern or "")
+    if year and not judge.options.first_year:
+        cause = f"in column '{name}', {year.text} could lie in the 1900s or the 2000s."
+        firsts = f"--first-year {1900 + DOUBTFUL_YEARS.start} or --first-year {1900 + DOUBTFUL_YEARS.stop}"
+        yield Doubt(year.row, name, f"{cause} Name the first of the hundred years, as in {firsts}")
+
+
+def _patterns(date: Sighting, *orders: str) -> str:
+    """The options that read a date of three numbers in each of these orders."""
+    day, clock = re.split(r"(?=[Tt, ])|$", date.text, maxsplit=1)
+    by = re.sub(r"\d", "", day)[0]
+    year = "%Y" if re.search(r"\d{4}", day) else "%y"
+    half = re.search("[ap]m", clock, re.IGNORECASE)
+    clock = re.sub(r"(?<=\d)(\s*)(?:[+-]\d\d:?\d\d|Z)$", r"\1%z", clock)
+    for directive in ("%I" if half else "%H", "%M", "%S", "%f"):
+        clock = re.sub(r"\d+", directive, clock, count=1)
+    clock = clock.replace(half[0], "%p") if half else clock
+    days = [by.join(year if field == "y" else f"%{field}" for field in order) for order in orders]
+    return " or ".join(f"--date-format '{day}{clock}'" for day in days)
+
+
+def _label_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+    options, spellings = judge.options, judge.evidence.spellings[name]
+    texts = spellings.texts
+    if (na := seen.first(Fact.NA)) and not spellings.wholes:
+        codes = list(filter(_CODE.fullmatch, texts))
+        if 2 * len(codes) > len(texts):
+            cause = f"NA in column '{name}' may be a code like {min(codes)}, or a missing value."
+            yield Doubt(na.row, name, f"{cause} Use --na '' if it is a code, or --na NA if it is missing.")
+    if not options.labels and (pair := _alike(spellings)):
+        cause = f"column '{name}' has both '{shorten(pair[0])}' and '{shorten(pair[1])}'."
+        yield Doubt(None, name, f"{cause} Use --labels merge if they are one level, or --labels keep if they are two.")
+    for error in sorted(_SPREADSHEET_ERRORS & texts):
+        cause = f"column '{name}' has the spreadsheet error {error}."
+        yield Doubt(None, name, f"{cause} Correct it, or use {na_option(error)} to leave its rows out.")
+
+
+def _alike(spellings: Spellings) -> tuple[str, str] | None:
+    """Two labels that may be one."""
+    texts = spellings.texts
+    are_numbers = all(map(is_plain_number, texts))
+    if not are_numbers and not _MAY_BE_LOOSE.search("".join(texts)):
+        return None
+    key = plainly if are_numbers else loosely
+    changed = sorted((new, text) for text, new in zip(texts, map(key, texts)) if new != text)
+    wholes = set(map(str, spellings.distinct_wholes().tolist())) if changed else set()
+    for index, (new, text) in enumerate(changed):
+        if new in texts or new in wholes:
+            return new, text
+        if index and changed[index - 1][0] == new:
+            return changed[index - 1][1], text
+    return None

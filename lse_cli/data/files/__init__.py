@@ -1,0 +1,1 @@
+"""From paths and pipes to bytes, and from the first of those to the kind of file."""

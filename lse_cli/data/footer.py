@@ -1,0 +1,61 @@
+"""What may follow the data in a file or a sheet: rows of summaries, or a second table."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from lse_cli.data.numbers import is_number
+
+LAST_ROWS = 14  # more than any footer has
+UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
+
+_ROWS_AFTER_A_TOTAL = 2  # of any kind, such as the source of the figures
+_TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
+_MEAN = re.compile(r"mean|average|avg|mittelwert|moyenne")
+_STATISTIC = re.compile(
+    r"median|mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*|std"
+    r"|var(?:iance)?|cv|iqr|q[13]"
+)
+
+
+def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]) -> tuple[int, str] | None:
+    """How many of a table's rows, given from the last upwards, are summaries; and what to say about the first of them.
+
+    A word that nearby rows have too, as in poor, average and good, is a level.
+    """
+    labels, start = [], None
+    words: list[str] = []  # of the unbroken run of summaries that ends the table, or nearly
+    for back, cells in enumerate(rows, 1):
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        labels.append(next((cell for cell in filled[: None if back == 1 else 1] if cell[0].isalpha()), ""))
+        word = labels[-1].rstrip(": ").lower()
+        if _TOTAL.fullmatch(word) or (
+            (_MEAN.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])
+        ):
+            words.append(word)
+            start = back if _are_summaries(words) else start
+        elif back > _ROWS_AFTER_A_TOTAL:
+            break
+    if not start:
+        return None
+    advice = f"Leave it out with --skip-footer {start}, or keep it with --skip-footer 0."
+    return start, f"the row '{labels[start - 1]}' looks like a summary. {advice}"
+
+
+def _are_summaries(words: list[str]) -> bool:
+    """SD and SE may be countries, and Max a person, so such words count only in company."""
+    has_extremes = {"min", "max"} <= {word[:3] for word in words}
+    has_total_or_mean = any(_TOTAL.fullmatch(word) or _MEAN.fullmatch(word) for word in words)
+    return has_total_or_mean or has_extremes or len(words) >= (2 if "median" in words else 3)
+
+
+def is_title(cells: Sequence[str], width: int) -> bool:
+    """Of a row above a repeated header."""
+    filled = [cell for cell in cells if cell.strip()]
+    return width > 1 and len(filled) == 1 and not is_number(filled[0])
+
+
+def second_table_cause(rows: int) -> str:
+    return (
+        f"the header comes again, so a second table starts here. Read the first alone with --skip-footer {rows}, "
+        "or save each table as a file."
+    )

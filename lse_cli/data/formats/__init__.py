@@ -1,0 +1,1 @@
+"""Files with types, each read by a library of its own."""

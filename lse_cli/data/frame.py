@@ -1,0 +1,121 @@
+"""pandas DataFrames: as a table to read, and as the form of results in Python."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lse_cli.data.dates import Times
+from lse_cli.data.objects import of_objects, texts_of_flags
+from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
+from lse_cli.data.table import (
+    HEAD_ROWS,
+    Names,
+    RawRows,
+    Request,
+    StoredTable,
+    StoredText,
+    rows_a_block,
+    unusable_column,
+)
+
+NAME = "the DataFrame"
+
+
+def to_frame(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> pd.DataFrame:
+    return pd.DataFrame(dict(columns))
+
+
+class FrameTable(StoredTable):
+    is_cheap_to_read = True
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+        self.names = Names(NAME, [str(name).strip() for name in frame.columns.tolist()])
+        self._arrays: dict[int, Any] = {}
+
+    def _slice(self, request: Request, start: int, stop: int, with_text: bool) -> "_Slice":
+        arrays = {}
+        for position in range(self._frame.shape[1]) if with_text else request.positions.values():
+            if position not in self._arrays:
+                column = self._frame.iloc[:, position]
+                self._arrays[position] = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+            arrays[position] = self._arrays[position][start:stop]
+        return _Slice(self.names.names, arrays, min(stop, len(self._frame)) - start, with_text)
+
+    def head(self, request: Request) -> RawRows:
+        return self._slice(request, 0, HEAD_ROWS, with_text=False).parse(request)
+
+    def parts(self, request: Request) -> Iterator[list["_Slice"]]:
+        step = rows_a_block(len(request.positions))
+        for start in range(0, len(self._frame), step):
+            yield [self._slice(request, start, start + step, request.with_text)]
+
+
+@dataclass
+class _Slice:
+    names: Sequence[str]
+    arrays: dict[int, Any]
+    size: int
+    with_text: bool
+
+    def parse(self, request: Request) -> RawRows:
+        columns = {position: _raw_column(array) for position, array in self.arrays.items()}
+        raw = RawRows(self.size, {})
+        for name, position in request.positions.items():
+            if (column := columns[position]) is None:
+                raise unusable_column(NAME, name, str(self.arrays[position].dtype))
+            raw.columns[name] = column
+        if self.with_text:
+            shown = [column or Texts.of(list(map(str, self.arrays[at]))) for at, column in columns.items()]
+            raw.text = StoredText(self.names, shown, self.size)
+        return raw
+
+
+def _raw_column(array: Any) -> Raw | None:
+    """From a numpy array or one of pandas' own. None for lists, complex numbers and the like."""
+    if isinstance(array, np.ndarray):
+        return _of_numpy(array)
+    if isinstance(array, pd.Categorical):
+        return _of_categorical(array)
+    if isinstance(array.dtype, pd.ArrowDtype):
+        from lse_cli.data.formats.arrow_columns import of_arrow
+
+        return of_arrow(array.__arrow_array__())
+    if isinstance(array.dtype, pd.StringDtype | pd.PeriodDtype | pd.IntervalDtype):
+        codes, distinct = array.factorize()
+        ranks = {} if isinstance(array.dtype, pd.StringDtype) else _ranks(distinct)
+        return Texts(codes, list(map(str, distinct.tolist())), is_stored=True, ranks=ranks)
+    if isinstance(array.dtype, pd.DatetimeTZDtype):
+        return Times.of(array.tz_convert(None).to_numpy())
+    if array.dtype.kind in "iufb" and hasattr(array.dtype, "numpy_dtype"):
+        values, is_missing = array.to_numpy(array.dtype.numpy_dtype, na_value=0), np.asarray(array.isna())
+        return texts_of_flags(values, is_missing) if array.dtype.kind == "b" else Numbers.of(values, is_missing)
+    return _of_numpy(np.asarray(array))
+
+
+def _ranks(distinct: Any) -> dict[str, float]:
+    """Intervals are in the order of their ends, which is the same in every block."""
+    return {str(item): float(item.left) for item in distinct if isinstance(getattr(item, "left", None), int | float)}
+
+
+def _of_numpy(array: NDArray[Any]) -> Raw | None:
+    kind = array.dtype.kind
+    if kind in "iuf":
+        return Numbers.of(array)
+    if kind == "b":
+        return texts_of_flags(array)
+    if kind in "Mm":
+        return Times.of(array)
+    return of_objects(array.tolist(), are_stored=True) if kind in "OU" else None
+
+
+def _of_categorical(array: "pd.Categorical[Any]") -> Raw | None:
+    """Always labels, even if its categories are numbers."""
+    present = np.unique(array.codes[array.codes >= 0])
+    categories = array.categories.take(present)
+    names = _raw_column(categories.to_numpy() if isinstance(categories.dtype, np.dtype) else categories.array)
+    return names and Texts.of_categories(array.codes, present, as_texts(names).cells(), bool(array.ordered))

@@ -1,0 +1,209 @@
+"""Find the header among the first rows of a file or a sheet, and the rows of units under it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes
+from lse_cli.data.labels import folded
+from lse_cli.data.numbers import is_missing_mark, is_number
+from lse_cli.data.options import ReadOptions
+from lse_cli.data.table import Names, Remarks
+
+MOST_LINES = 120  # in which the header is looked for
+
+_MOST_UNIT_ROWS = 3
+_ROWS_TO_TELL_NUMBERS = 16
+_RULE = re.compile(r"[-=+|: ]*--[-=+|: ]*")  # under the header of a Markdown or database table
+_BEGINS_LIKE_A_NUMBER = re.compile(r"(?!1/[^\W\d])[^\w\[{]*\d|[-+]?inf(?:inity)?$", re.IGNORECASE)  # 1/s is a unit
+
+
+@dataclass(frozen=True)
+class Search:
+    """What tells a header from a title."""
+
+    options: ReadOptions
+    wanted: frozenset[str]  # the folded names that the user typed
+    keeps_every_row: bool
+
+
+@dataclass
+class Row:
+    start: int  # the lines that it takes, from 0
+    end: int
+    cells: list[str]  # without outer spaces. Some are filled
+
+    @cached_property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#")
+
+    @property
+    def is_data(self) -> bool:
+        return not self.is_comment and any(map(is_number, self.cells))
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+class Score(NamedTuple):
+    """How well a separator explains the head of a file. Earlier fields count for more."""
+
+    names_found: int
+    has_columns: bool
+    share_of_even_rows: float
+    is_header_even: bool
+    share_of_numbers: float  # tells 1,5;2,5 from 1 and 5;2 and 5
+
+
+@dataclass
+class Header:
+    names: Names
+    blank: frozenset[int]  # columns with no name, and with no values in the head
+    is_one_short: bool  # the rows seem to start with names of their own, as R writes them
+    repeatable: list[Row]  # the header and its units, if their coming again could not be data
+    units: list[Row]
+    first_line: int  # of the data, from 0
+    sample: list[Row]
+
+    @property
+    def shown(self) -> dict[int, str]:
+        """The columns worth showing beside results."""
+        return {position: name for position, name in enumerate(self.names.names) if position not in self.blank}
+
+    def remarks(self, line_word: str, lines_before: int) -> Remarks:
+        skipped = [f"the units or remarks on {line_word} {lines_before + row.start + 1}" for row in self.units]
+        return Remarks(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
+
+
+def usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
+    """The row that is the header; or, under --no-header, the first row of data."""
+    later, wanted, has_none = rows[len(rows) // 2 :], search.wanted, search.options.no_header
+    width, filled = usual_width(later), sorted(row.filled for row in later)[len(later) // 2]
+
+    def merit(row: Row, following: list[Row]) -> tuple[int, bool]:
+        """How many of the wanted names it has, and whether it spans the table."""
+        if has_none:
+            return 0, not row.is_comment and (len(row.cells) == width or row.filled > 1) and 2 * row.filled > filled - 1
+        if row.is_comment and row.cells[0] != "#" and following and not following[0].is_data:
+            return 0, False
+        names = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
+        spans = row.filled <= width + row.is_comment and len(row.cells) >= width - 1 and 2 * row.filled > filled
+        return len(wanted.intersection(map(folded, names))), spans
+
+    best, index = (-1, False), 0
+    for position, row in enumerate(rows):
+        found, spans = merit(row, rows[position + 1 : position + 2])
+        if (found, spans) > best:
+            best, index = (found, spans), position
+        # A header cannot come after a full row of data.
+        if spans and (has_none or found == len(wanted) or (row.filled >= max(filled, 3) and row.is_data)):
+            break
+    header, below, typical = rows[index], rows[index + 1 :], later[0].cells[:_ROWS_TO_TELL_NUMBERS]
+    return index, Score(
+        best[0],
+        best[1] and header.filled > 1,
+        sum(len(row.cells) == width for row in below) / len(below) if below else 1.0,
+        len(header.cells) == width,
+        sum(map(is_number, typical)) / len(typical),
+    )
+
+
+def read_header(source: str, rows: list[Row], search: Search, lines_before: int) -> Header:
+    """`rows` start with the one that `best_header` chose."""
+    top, below, units, repeatable = rows[0], rows[1:], [], []
+    if search.options.no_header:
+        names, below, first_line = [f"c{position + 1}" for position in range(len(top.cells))], rows, top.start
+    else:
+        names, first_line = _names(top, below, search.wanted), top.end
+        if below and _RULE.fullmatch(" ".join(below[0].cells)):
+            first_line, below = below[0].end, below[1:]
+        if not search.keeps_every_row and (units := _unit_rows(top, below, search)):
+            first_line, below = units[-1].end, below[len(units) :]
+        if any(_holds_numbers(below, at) and not is_number(name) for at, name in enumerate(top.cells)):
+            repeatable = [top, *units]
+
+    longer = [row for row in below if len(row.cells) == len(names) + 1]
+    is_one_short = 2 * len(longer) > len(below) and any(row.cells[-1] for row in longer)
+    if is_one_short := is_one_short and not search.options.no_header:
+        names = ["", *names]
+    unnamed = [position for position, name in enumerate(names) if not name]
+    blank = frozenset(position for position in unnamed if not any(row.cell(position) for row in below))
+    names = [name or (f"c{position + 1}" if position else "") for position, name in enumerate(names)]
+    columns = Names(source, names, blank, _hint(names, below, search, lines_before))
+    return Header(columns, blank, is_one_short, repeatable, units, first_line, below)
+
+
+def _hint(names: list[str], below: list[Row], search: Search, lines_before: int) -> str:
+    """Why some wanted name is not among these, if the head shows it."""
+    if search.wanted <= set(map(folded, names)):
+        return ""
+    for row in below:
+        if search.wanted <= set(map(folded, row.cells)):
+            return (
+                f"Line {lines_before + row.start + 1} has the names: add --skip {lines_before + row.start} to use it."
+            )
+    if any(map(has_undecoded_bytes, names)):
+        return f"Its header has bytes that are not UTF-8. {NOT_UTF8}"
+    if 2 * sum(map(is_number, names)) >= len(names):
+        return "Its first line looks like data: with --no-header the columns are c1, c2 and so on."
+    if len(names) == 1:
+        return f"Its only column is '{names[0][:60]}'. If that is several, name the separator with --sep."
+    return ""
+
+
+def _uncommented(row: Row, width: int) -> list[str]:
+    first = row.cells[0].lstrip("# ")
+    return row.cells[1:] if not first and len(row.cells) > width else [first, *row.cells[1:]]
+
+
+def _names(row: Row, below: list[Row], wanted: Collection[str]) -> list[str]:
+    """numpy writes its header as a comment; elsewhere # can be part of the first name."""
+    is_commented = row.is_comment and bool(below) and folded(row.cells[0]) not in wanted
+    names = _uncommented(row, usual_width(below)) if is_commented else row.cells
+    return [unicodedata.normalize("NFC", name) for name in names]
+
+
+def _is_filled(cell: str, options: ReadOptions | None = None) -> bool:
+    return bool(cell) and not is_missing_mark(cell) and not (options and cell in options.na)
+
+
+def _holds_numbers(rows: list[Row], position: int) -> bool:
+    cells = list(filter(_is_filled, (row.cell(position) for row in rows[:_ROWS_TO_TELL_NUMBERS])))
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _unit_rows(header: Row, below: list[Row], search: Search) -> list[Row]:
+    """Rows of words above columns of numbers: units, or the questions of a survey."""
+    count = 0
+    while count < len(below) and not any(map(_BEGINS_LIKE_A_NUMBER.match, below[count].cells)):
+        count += 1
+    if not 0 < count <= _MOST_UNIT_ROWS:
+        return []
+    data = below[count:]
+    numeric = [position for position in range(len(header.cells)) if _holds_numbers(data, position)]
+
+    def is_units(row: Row) -> bool:
+        words = {at: cell for at, cell in enumerate(row.cells) if _is_filled(cell, search.options)}
+        recurs = any(other.cell(at) == cell for at, cell in words.items() for other in data)
+        # With the wanted names in other places, this may be the true header, and the one above a title.
+        moves_names = any(folded(cell) in search.wanted - {folded(header.cell(at))} for at, cell in words.items())
+        is_rival = moves_names and search.wanted <= set(map(folded, row.cells))
+        return (
+            not words.keys().isdisjoint(numeric) and not recurs and not is_rival and not row.cells[0].startswith("# ")
+        )
+
+    while count and not all(map(is_units, below[:count])):
+        count -= 1
+    return below[:count] if len(numeric) >= 2 else []

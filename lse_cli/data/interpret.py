@@ -1,0 +1,266 @@
+"""From raw columns to a block, under a schema. This is pure, and reports what it saw beside what it made of it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lse_cli.arrays import Floats, Ints
+from lse_cli.data import values as read
+from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
+from lse_cli.data.block import Block, Categories, Storage, labels_frame, numbers_frame
+from lse_cli.data.categories import KnownLevels, categories_of, merged_key, spellings_of, spelt_labels
+from lse_cli.data.dates import SECONDS_A_DAY, Times
+from lse_cli.data.evidence import Fact, Seen, Spellings, Summary
+from lse_cli.data.marks import Marks
+from lse_cli.data.numbers import form_of_number, is_number
+from lse_cli.data.options import ReadOptions, sample_date
+from lse_cli.data.raw import Numbers, Raw, Texts, as_texts, overlaid, parts_of
+from lse_cli.data.schema import ColumnSchema, Conventions, Kind
+from lse_cli.data.source import Columns
+from lse_cli.data.survey import MISSING, Survey, note_rows
+from lse_cli.data.table import RawRows
+from lse_cli.exact.decimals import VARYING, count_long, fixed_places, peaks_of
+
+_DATES = Storage(Fraction(1, SECONDS_A_DAY), is_date=True)
+
+
+@dataclass(frozen=True, order=True)
+class CellFault:
+    """A cell that does not fit the schema: either it or the guess is wrong."""
+
+    row: int
+    column: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """All that is needed to make sense of the blocks of one file."""
+
+    roles: Columns
+    options: ReadOptions
+    columns: Mapping[str, ColumnSchema]
+    conventions: Conventions
+    patterns: Mapping[str, tuple[str, ...]]  # those of --date-format that each column may follow
+    known_levels: Mapping[str, KnownLevels]
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.kind is not Kind.LABELS]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        forced = set(self.roles.labels)
+        return [name for name, column in self.columns.items() if column.kind is Kind.LABELS or name in forced]
+
+    def may_be_digit_dates(self, name: str) -> bool:
+        """Whether a pattern for the column, such as %Y%m%d, could fit what are also plain numbers."""
+        return any(is_number(sample_date(pattern)) for pattern in self.patterns.get(name, ()))
+
+    @cached_property
+    def marks(self) -> Marks:
+        return Marks(self.options.na, self.conventions.decimal)
+
+    @cached_property
+    def storage(self) -> dict[str, Storage]:
+        dates = {name: _DATES for name, column in self.columns.items() if column.kind is Kind.DATES}
+        return dates | {name: Storage(is_computed=True) for name, column in self.columns.items() if column.is_computed}
+
+
+class Interpretation:
+    """Of one block."""
+
+    def __init__(self, interpreter: Interpreter, raw: RawRows, plain_names: tuple[str, ...]) -> None:
+        self._how, self._raw = interpreter, raw
+        self._seen: dict[str, Seen] = defaultdict(Seen, raw.clues)
+        self._spellings: dict[str, Spellings] = {}
+        self._faults: list[CellFault] = []
+        self._remainders: dict[str, Floats] = {}
+        self._storage = dict(interpreter.storage)
+        self._labels: dict[str, tuple[Ints, Categories]] = {}
+        self._values = self._plain_values(plain_names)
+
+        rows = {name: row for row, name in enumerate(interpreter.numbers)}
+        labels = set(interpreter.labels)
+        for name, column in raw.columns.items():
+            parts = self._surveyed(name, column)
+            if name in rows:
+                self._fill(name, parts, self._values[rows[name]])
+            if name in labels:
+                self._labels[name] = self._categorised(name, parts)
+        self.summary, self._places = self._summarised()
+
+    @property
+    def fault(self) -> CellFault | None:
+        return min(self._faults, default=None)
+
+    def block(self, first_row: int) -> Block:
+        size = self._raw.size
+        numbers = numbers_frame(self._how.numbers, self._values)
+        labels = labels_frame({name: self._labels[name] for name in self._how.labels}, size)
+        rows = np.arange(first_row, first_row + size)
+        block = Block(numbers, labels, rows, self._storage, self._remainders, self._raw.text)
+        block.places = self._places
+        return block
+
+    def _plain_values(self, plain_names: tuple[str, ...]) -> Floats:
+        names, plain = self._how.numbers, self._raw.plain
+        if plain is None:
+            return np.empty((len(names), self._raw.size))
+        plain = self._how.marks.among_numbers(plain)
+        if len(plain_names) == len(names):
+            is_written_to = not self._raw.columns.keys().isdisjoint(names)
+            return plain.copy() if is_written_to and not plain.flags.writeable else plain
+        values = np.empty((len(names), self._raw.size))
+        rows = {name: row for row, name in enumerate(names)}
+        values[[rows[name] for name in plain_names]] = plain
+        return values
+
+    def _surveyed(self, name: str, column: Raw) -> list[Survey | Numbers | Times]:
+        """Each part of the column, without what --na names, and with its facts noted."""
+        how, seen = self._how, self._seen[name]
+        parts: list[Survey | Numbers | Times] = []
+        for part in parts_of(column):
+            if isinstance(part, Times):
+                note_rows(seen, Fact.DATE, ~np.isnan(part.seconds))
+                note_rows(seen, Fact.STORED, ~np.isnan(part.seconds), detail="dates")
+                parts.append(part)
+                continue
+            if isinstance(part, Numbers):
+                part = replace(part, values=how.marks.among_numbers(part.values))
+                if not how.may_be_digit_dates(name):
+                    is_present = ~np.isnan(part.values)
+                    note_rows(seen, Fact.NUMBER, is_present, part.values)
+                    if part.is_stored:
+                        note_rows(seen, Fact.STORED, is_present, part.values, "numbers")
+                    parts.append(part)
+                    continue
+                part = part.as_texts(how.conventions.decimal)
+            parts.append(self._surveyed_texts(name, part))
+        return parts
+
+    def _surveyed_texts(self, name: str, part: Texts) -> Survey:
+        how = self._how
+        texts = how.marks.among_texts(part.tidied())
+        survey = Survey(texts, how.options, self._seen[name])
+        if name not in how.columns:  # it is only asked about the decimal mark
+            return survey
+        if has_undecoded_bytes("".join(texts.texts)):
+            row, _ = texts.first_of(np.flatnonzero(list(map(has_undecoded_bytes, texts.texts))))
+            self._faults.append(CellFault(row, name, f"column '{name}' has bytes that are not UTF-8. {NOT_UTF8}"))
+        if texts.is_stored:
+            for form, chosen in survey.forms.items():
+                if form != MISSING:
+                    survey.note(Fact.STORED, chosen, "text")
+        for pattern in how.patterns.get(name, ()):
+            if pattern != how.columns[name].pattern:
+                read.as_dates_by_pattern(survey, pattern, how.options.first_year)
+        return survey
+
+    def _fill(self, name: str, parts: list[Survey | Numbers | Times], values: Floats) -> None:
+        for index, part in enumerate(parts):
+            own, remainders = self._from_texts(name, part) if isinstance(part, Survey) else self._stored(name, part)
+            if remainders is not None:
+                self._remainders[name] = np.where(np.isnan(own), self._remainders.get(name, np.nan), remainders)
+            values[:] = np.where(np.isnan(own), values, own) if index else own
+
+    def _stored(self, name: str, part: Numbers | Times) -> tuple[Floats, Floats | None]:
+        column, seen = self._how.columns[name], self._seen[name]
+        values, remainders = _with_nanoseconds(part) if isinstance(part, Times) else (part.values, part.remainders)
+        is_own_kind = column.kind is (Kind.DATES if isinstance(part, Times) else Kind.NUMBERS)
+        is_stray = np.isinf(values) if is_own_kind else ~np.isnan(values)
+        if is_stray.any():
+            texts = as_texts(part)
+            self._refuse(name, *texts.first_of(texts.codes[is_stray]))
+            return np.full(len(values), np.nan), None
+        if isinstance(part, Numbers):
+            note_rows(seen, Fact.SIGN, np.abs(values) > 0, values)
+            if column.has_brackets:
+                note_rows(seen, Fact.DECIMALS, np.abs(values) > 0, values, "any")
+            if part.is_single:
+                self._storage[name] = Storage(is_computed=column.is_computed, is_single=True)
+        return values, remainders
+
+    def _from_texts(self, name: str, survey: Survey) -> tuple[Floats, Floats | None]:
+        how, column = self._how, self._how.columns[name]
+        remainders = None
+        if column.kind is Kind.NUMBERS:
+            values, remainders = read.as_numbers(survey, how.conventions.decimal)
+        elif column.pattern:
+            times = read.as_dates_by_pattern(survey, column.pattern, how.options.first_year)
+            values, remainders = _with_nanoseconds(times)
+        elif column.kind is Kind.DATES:
+            is_month_first = name in how.conventions.month_first
+            times = read.as_dates(survey, "mdy" if is_month_first else "dmy", how.options.first_year, self._seen[name])
+            values, remainders = _with_nanoseconds(times)
+        else:
+            values = read.as_yes_no(survey) if column.kind is Kind.YES_NO else read.as_periods(survey)
+        is_stray = np.isnan(values)
+        is_stray[survey.forms.get(MISSING, [])] = False
+        if is_stray.any():
+            self._refuse(name, *survey.texts.first_of(np.flatnonzero(is_stray)))
+        return survey.texts.spread(values), None if remainders is None else survey.texts.spread(remainders)
+
+    def _refuse(self, name: str, row: int, text: str) -> None:
+        how, kind = self._how, self._how.columns[name].kind
+        decimal, number = how.conventions.decimal, form_of_number(text, how.options.thousands)
+        if has_undecoded_bytes(text):
+            return  # that is its fault already
+        if kind is Kind.NUMBERS and number and decimal not in number.marks:
+            cause = f"column '{name}' has {text}, but the file's decimal mark is '{decimal}'. Use one mark throughout."
+        else:
+            cause = stray_cause(name, kind, text, name not in how.roles.numbers)
+        self._faults.append(CellFault(row, name, cause))
+
+    def _categorised(self, name: str, parts: list[Survey | Numbers | Times]) -> tuple[Ints, Categories]:
+        how, is_numbered = self._how, self._how.columns[name].is_numbered
+        only = parts[0]
+        if len(parts) == 1 and isinstance(only, Numbers) and not only.value_labels and (wholes := only.as_wholes()):
+            self._spellings[name] = Spellings(wholes=[wholes[1]])
+            return wholes[0], pd.Index(wholes[1], copy=False)
+
+        def labels_of(part: Survey | Numbers | Times) -> Texts:
+            if isinstance(part, Survey):
+                return spelt_labels(part, is_numbered, how.conventions.decimal)
+            return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
+
+        spelt = labels = overlaid(list(map(labels_of, parts)))
+        if name in how.known_levels:
+            labels = spelt.renamed(list(map(how.known_levels[name].name_of, spelt.texts)))
+        elif how.options.merges_labels:
+            labels = spelt.renamed([merged_key(label, is_numbered) for label in spelt.texts])
+        categories = categories_of(labels.texts)
+        if name not in how.known_levels:
+            self._spellings[name] = spellings_of(spelt, categories, how.options)
+        return labels.codes, categories
+
+    def _summarised(self) -> tuple[Summary, Ints]:
+        """With the decimal places of each column, which are a by-product."""
+        how, values = self._how, self._values
+        present = np.full(len(values), self._raw.size)
+        peaks = peaks_of(values)
+        if np.isnan(peaks).any():
+            is_missing = np.isnan(values)
+            present -= np.count_nonzero(is_missing, axis=1)
+            values = np.where(is_missing, 0.0, values)
+            peaks = peaks_of(values)
+        places = fixed_places(values, peaks)
+        long = np.zeros(len(values), np.int64)
+        for row in np.flatnonzero(places == VARYING).tolist():
+            long[row] = count_long(values[row], self._remainders.get(how.numbers[row]))
+        is_plain = np.array([name not in self._raw.columns for name in how.numbers], bool)
+        counts = np.array([present * is_plain, present * (is_plain & (peaks > 0)), present, long])
+        return Summary(dict(self._seen), self._spellings, counts), places
+
+
+def _with_nanoseconds(times: Times) -> tuple[Floats, Floats | None]:
+    if not times.nanoseconds.any():
+        return times.seconds, None
+    return times.seconds + times.nanoseconds / 1e9, times.nanoseconds

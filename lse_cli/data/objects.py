@@ -1,0 +1,80 @@
+"""Raw columns from Python's own values, as in a workbook's cells or a DataFrame's columns of objects."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lse_cli.arrays import Flags
+from lse_cli.data.dates import Times
+from lse_cli.data.numbers import to_doubles
+from lse_cli.data.raw import Mixed, Numbers, Raw, Texts
+
+_EPOCH = datetime(1970, 1, 1)
+_MISSING_TYPES = {type(None), type(pd.NA), type(pd.NaT)}
+
+
+def texts_of_flags(flags: Flags, is_missing: Flags | None = None) -> Texts:
+    codes = flags.astype(np.intp) if is_missing is None else np.where(is_missing, -1, flags)
+    return Texts(codes, ["False", "True"])
+
+
+def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
+    """None if some are not text, numbers or times. With `are_stored`, text on its own is always labels."""
+    types = set(map(type, cells)) - _MISSING_TYPES
+    texts = {kind for kind in types if issubclass(kind, str | bool | np.bool_)}
+    numbers = {kind for kind in types - texts if issubclass(kind, int | float | Decimal | np.integer | np.floating)}
+    times = {kind for kind in types if issubclass(kind, date | time | timedelta)}
+    if types - texts - numbers - times:
+        return None
+    parts: list[Texts | Numbers | Times] = []
+    if numbers:
+        part = _numbers([cell if type(cell) in numbers else np.nan for cell in cells], numbers)
+        parts += [part] if not np.isnan(part.values).all() else []
+    if times:
+        parts.append(_times([cell if type(cell) in times else None for cell in cells]))
+    if texts or not parts:
+        words = Texts.of([str(cell) if type(cell) in texts else "" for cell in cells])
+        words.is_stored = are_stored and not parts
+        parts += [words] if any(words.texts) or not parts else []
+    return parts[0] if len(parts) == 1 else Mixed(parts)
+
+
+def _numbers(cells: list[Any], types: set[type]) -> Numbers:
+    if types <= {float, np.float64}:
+        return Numbers(np.array(cells, np.float64))
+    return numbers_of_spellings(list(map(str, cells)))
+
+
+def numbers_of_spellings(texts: list[str]) -> Numbers:
+    """As Python spells them, which is exact for long whole numbers and decimals."""
+    return Numbers(
+        *to_doubles([text.rstrip("0").rstrip(".") if _ends_in_zeros(text) else text for text in texts], ".", "")
+    )
+
+
+def _ends_in_zeros(text: str) -> bool:
+    return text.endswith("0") and "." in text and "e" not in text.lower()
+
+
+def _times(cells: list[Any]) -> Times:
+    distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+    spans = [None if cell is None else _since_1970(cell) for cell in distinct]
+    seconds = np.array([np.nan if span is None else span.days * 86_400 + span.seconds for span in spans])
+    nanoseconds = np.array([0 if span is None else span.microseconds * 1000 for span in spans], np.float64)
+    nanoseconds += [getattr(span, "nanoseconds", 0) for span in spans]
+    codes = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+    return Times(seconds[codes], nanoseconds[codes])
+
+
+def _since_1970(cell: date | time | timedelta) -> timedelta:
+    if isinstance(cell, timedelta):
+        return cell
+    if isinstance(cell, time):
+        cell = datetime.combine(_EPOCH, cell)
+    if isinstance(cell, datetime):
+        return cell - (_EPOCH.replace(tzinfo=UTC) if cell.tzinfo else _EPOCH)
+    return cell - _EPOCH.date()

@@ -1,0 +1,98 @@
+"""What one call of `Source.read` asks for, and how that becomes a request to each file and a first guess."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from lse_cli.data.categories import KnownLevels
+from lse_cli.data.decide import Extent, Judge
+from lse_cli.data.evidence import Evidence
+from lse_cli.data.interpret import Interpretation, Interpreter
+from lse_cli.data.labels import folded
+from lse_cli.data.options import ReadOptions, split_date_format
+from lse_cli.data.schema import ColumnSchema, Conventions, Kind, Schema
+from lse_cli.data.source import Columns
+from lse_cli.data.table import Names, Request, Table
+
+_MOST_WITNESSES = 200
+_MOST_GUESSES = 3  # the kinds, then the conventions of those kinds, then the digits under those conventions
+
+
+class Plan:
+    def __init__(self, roles: Columns, options: ReadOptions, wanted: Collection[str], first: Names) -> None:
+        self.roles, self.options = roles, options
+        self._uses_dot = not set(map(folded, wanted)).issuperset(map(folded, roles.names))
+        self._known = {
+            name: KnownLevels(levels, options, roles.has_plain_levels) for name, levels in roles.known_levels.items()
+        }
+        self._named: dict[str, str] = {}
+        self._patterns: dict[str, tuple[str, ...]] = {}
+        if options.date_format:
+            self._assign_patterns(first)
+
+    def _assign_patterns(self, first: Names) -> None:
+        formats = list(map(split_date_format, self.options.date_format))
+        bare = tuple(pattern for column, pattern in formats if not column)
+        for name in self.roles.numbers + self.roles.either:
+            for column, pattern in formats:
+                if column and first.has(column) and first.position(column) == first.position(name):
+                    self._named[name] = pattern
+            self._patterns[name] = (self._named[name],) if name in self._named else bare
+
+    def judge(self, evidence: Evidence, guess: Schema, separators: Mapping[int, str | None], extent: Extent) -> Judge:
+        return Judge(evidence, guess, self.roles, self.options, self._named, separators, extent)
+
+    def interpreter(self, schema: Schema, conventions: Conventions) -> Interpreter:
+        return Interpreter(self.roles, self.options, schema.columns, conventions, self._patterns, self._known)
+
+    def request(self, table: Table, schema: Schema, how: Interpreter) -> Request:
+        positions = {name: table.names.position(name) for name in schema.columns}
+        if schema.is_thorough and table.separator:
+            unused = sorted(set(range(len(table.names.names))) - set(positions.values()))
+            positions |= {f"\0{position}": position for position in unused[:_MOST_WITNESSES]}  # no name has a NUL
+        spelt = {name for name, column in schema.columns.items() if column.has_brackets or how.may_be_digit_dates(name)}
+        labels = frozenset(how.labels)
+        numbers = tuple(
+            name
+            for name, column in schema.columns.items()
+            if column.kind is Kind.NUMBERS and not column.is_decorated and name not in spelt and name not in labels
+        )
+        return Request(
+            self.options,
+            positions,
+            numbers,
+            labels - spelt,
+            how.conventions.decimal,
+            self.roles.with_text,
+            self._uses_dot,
+            schema.is_thorough,
+        )
+
+    def first_guess(self, table: Table) -> tuple[Schema, int]:
+        """From the head of the first file; with the number of rows in that."""
+        free = {*self.roles.numbers, *self.roles.either}
+        columns = {name: ColumnSchema(Kind.NUMBERS if name in free else Kind.LABELS) for name in self.roles.names}
+        for name in self._known.keys() & columns.keys():
+            columns[name] = replace(columns[name], is_numbered=self._known[name].is_numbered)
+        return self._from_head(table, Schema(columns, {0: Conventions(self.options.decimal_mark or ".")}))
+
+    def guess_conventions(self, table: Table, schema: Schema, earlier: Conventions) -> Conventions:
+        """Of a later file, which follows an `earlier` one where its own head is silent."""
+        if table.separator is None:
+            return earlier
+        return self._from_head(table, Schema(schema.columns, {0: earlier}), keeps_columns=True)[0].conventions[0]
+
+    def _from_head(self, table: Table, guess: Schema, keeps_columns: bool = False) -> tuple[Schema, int]:
+        head = table.head(self.request(table, guess, self.interpreter(guess, guess.conventions[0])))
+        for _ in range(_MOST_GUESSES if head.size else 0):
+            evidence = Evidence(guess.numbers)
+            evidence.add(Interpretation(self.interpreter(guess, guess.conventions[0]), head, ()).summary, 0, 0)
+            better = self.judge(evidence, guess, {0: table.separator}, Extent.HEAD).schema
+            # Only a new decimal mark or a new column of dates gives another look anything more to see.
+            has_new_dates = any(
+                column.kind is Kind.DATES is not guess.columns[name].kind for name, column in better.columns.items()
+            )
+            is_settled = better.conventions[0].decimal == guess.conventions[0].decimal and not has_new_dates
+            guess = better
+            if is_settled or keeps_columns:
+                break
+        return guess, head.size

@@ -1,0 +1,34 @@
+"""The files of one run. Each is opened when its turn comes, as one writer may fill several named pipes in a row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from threading import Lock
+
+from lse_cli.data.table import Table
+
+
+class Tables:
+    def __init__(
+        self,
+        name: str,
+        openers: Sequence[Callable[[], Table]],
+        total_bytes: int | None = None,
+        can_be_read_again: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.name, self.total_bytes = name, total_bytes
+        self._openers, self._can_be_read_again = openers, can_be_read_again
+        self._opened: dict[int, Table] = {}
+        self._opening = Lock()
+
+    def __getitem__(self, index: int) -> Table:
+        if index not in self._opened:
+            with self._opening:
+                if index not in self._opened:
+                    self._opened[index] = self._openers[index]()
+        return self._opened[index]
+
+    def __iter__(self) -> Iterator[Table]:
+        return map(self.__getitem__, range(len(self._openers)))
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return self._can_be_read_again()
