@@ -164,7 +164,7 @@ def test_a_typed_level_is_found_by_name_then_number_then_letter_case():
 def test_short_decimals_are_exact_beside_long_ones_unless_nearly_all_are_long(table):
     rng = random.Random(0)
     short = ["0.1", "1000000000000.4", "1.23456789012345e-20", "9007199254740993", "-123456789.012345"]
-    long = [text for text in (repr(rng.random()) for _ in range(300)) if len(text) > 18]
+    long = [text for text in (repr(rng.random()) for _ in range(1000)) if len(text) > 18]
     found = read(table(y=short * 20 + long[:5], x=range(105)), "y")["y"]
     assert found == [*map(Fraction, short * 20), *(Fraction(float(text)) for text in long[:5])]
     assert read(table(y=["0.1"] * 40 + long, x=range(40 + len(long))), "y")["y"][0] == Fraction(0.1)
