@@ -1,6 +1,9 @@
 """Read a source through its seam, into plain Python values."""
 
+import os
+import pickle
 from dataclasses import dataclass
+from threading import Thread
 
 from lse_cli.data.open import open_source
 from lse_cli.data.options import ReadOptions
@@ -59,4 +62,25 @@ def use_small_blocks(setattr, size=150):
     setattr("lse_cli.data.csv.cutting.block_size", lambda *sizes: size)
     setattr("lse_cli.data.csv.table.HEAD_BYTES", 100)
     setattr("lse_cli.data.csv.table.MOST_LINES", 16)
-    setattr("lse_cli.data.table.CELLS_A_BLOCK", max(6, size // 5))
+    setattr("lse_cli.data.stored.CELLS_A_BLOCK", max(6, size // 5))
+
+
+class Pickling:
+    """An executor that sends everything through pickle, as one on other machines does."""
+
+    def run(self, work, parts):
+        for part in parts:
+            sent_work, sent_part = pickle.loads(pickle.dumps((work, part)))
+            yield from pickle.loads(pickle.dumps(list(map(sent_work, sent_part))))
+
+
+def source_of(*paths, wanted="y", **options):
+    return open_source(list(map(str, paths)), ReadOptions.of(**options), wanted.split())
+
+
+def fifo(folder, content):
+    os.mkfifo(path := folder / "pipe")
+    Thread(
+        target=path.write_bytes, args=[content.encode() if isinstance(content, str) else content], daemon=True
+    ).start()
+    return path

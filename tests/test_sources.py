@@ -1,7 +1,6 @@
 """The seam between the sources and the engine: blocks, rows, second reads, pipes and DataFrames."""
 
 import os
-import pickle
 import random
 import subprocess
 import sys
@@ -9,15 +8,13 @@ import time
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
-from threading import Thread
 
 import numpy as np
 import pandas as pd
 import pytest
-from reading import read, use_small_blocks
+from reading import Pickling, fifo, read, source_of, use_small_blocks
 
 from lse_cli.data.labels import find_level, label_key, sort_order
-from lse_cli.data.open import open_source
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.source import Columns
 from lse_cli.errors import InputError, RowError, UsageError
@@ -27,25 +24,6 @@ from lse_cli.executor import Threads
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     use_small_blocks(monkeypatch.setattr)
-
-
-class Pickling:
-    """An executor that sends everything through pickle, as one on other machines does."""
-
-    def run(self, work, parts):
-        for part in parts:
-            sent_work, sent_part = pickle.loads(pickle.dumps((work, part)))
-            yield from pickle.loads(pickle.dumps(list(map(sent_work, sent_part))))
-
-
-def source_of(*paths, wanted="y", **options):
-    return open_source(list(map(str, paths)), ReadOptions.of(**options), wanted.split())
-
-
-def fifo(folder, content):
-    os.mkfifo(path := folder / "pipe")
-    Thread(target=path.write_text, args=[content], daemon=True).start()
-    return path
 
 
 def test_work_and_parts_survive_pickling(table):

@@ -56,6 +56,7 @@ class Times:
 
     seconds: Floats  # whole ones since 1970-01-01 in UTC, or NaN
     nanoseconds: Floats
+    is_clock: bool = False  # they are times of day or durations, and have no date
 
     @staticmethod
     def of(stamps: "np.ndarray[tuple[int, ...], np.dtype[np.datetime64 | np.timedelta64]]") -> "Times":
@@ -63,7 +64,11 @@ class Times:
         whole = stamps.astype(f"{stamps.dtype.kind}8[s]")
         is_missing = np.isnat(stamps)
         nanoseconds = (stamps - whole).astype("m8[ns]").view(np.int64)
-        return Times(np.where(is_missing, np.nan, whole.view(np.int64)), np.where(is_missing, 0.0, nanoseconds))
+        return Times(
+            np.where(is_missing, np.nan, whole.view(np.int64)),
+            np.where(is_missing, 0.0, nanoseconds),
+            stamps.dtype.kind == "m",
+        )
 
 
 def is_date_shape(shape: str) -> bool:

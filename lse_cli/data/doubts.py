@@ -129,7 +129,11 @@ def _bracket_doubts(name: str, seen: Seen) -> Iterator[Doubt]:
 def _date_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
     clock = seen.first(Fact.CLOCK)
     if clock and seen.rows(Fact.CLOCK) < seen.rows(Fact.DATE):
-        yield Doubt(clock.row, name, f"column '{name}' holds dates, but {clock.text} is only a time. Give it its date.")
+        yield Doubt(
+            clock.row,
+            name,
+            f"column '{name}' holds dates, but {clock.text or 'this cell'} is only a time. Give it its date.",
+        )
     for table, order in judge.orders[name].items():
         own = judge.evidence.by_table[table][name]
         if not order and (swappable := own.first(Fact.SWAPPABLE)):
@@ -165,9 +169,9 @@ def _patterns(date: Sighting, *orders: str) -> str:
 def _label_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
     options, spellings = judge.options, judge.evidence.spellings[name]
     texts = spellings.texts
-    if (na := seen.first(Fact.NA)) and not spellings.wholes:
+    if na := seen.first(Fact.NA):
         codes = list(filter(_CODE.fullmatch, texts))
-        if 2 * len(codes) > len(texts):
+        if codes and 2 * len(codes) > len(texts.union(map(str, spellings.distinct_wholes().tolist()))):
             cause = f"NA in column '{name}' may be a code like {min(codes)}, or a missing value."
             yield Doubt(na.row, name, f"{cause} Use --na '' if it is a code, or --na NA if it is missing.")
     if not options.labels and (pair := _alike(spellings)):

@@ -44,7 +44,7 @@ class Findings:
 
     def _layout_notes(self) -> Iterator[Note]:
         files = [(table.names.source, remarks) for table, remarks in zip(self._scan.tables, self._scan.remarks)]
-        if skipped := [f"{what} of {source}" for source, remarks in files for what in remarks.skipped]:
+        if skipped := [f"{what} in {source}" for source, remarks in files for what in remarks.skipped]:
             yield Note("rows_skipped", f"Skipped as not being data: {listing(skipped, 4)}.")
         if named := [source for source, remarks in files if remarks.has_row_names]:
             message = f"The header of {listing(named, 3)} is one name short, so its first column is taken as row names."

@@ -1,7 +1,6 @@
 """pandas DataFrames: as a table to read, and as the form of results in Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,8 @@ from numpy.typing import NDArray
 from lse_cli.data.dates import Times
 from lse_cli.data.objects import of_objects, texts_of_flags
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
-from lse_cli.data.table import (
-    HEAD_ROWS,
-    Names,
-    RawRows,
-    Request,
-    StoredTable,
-    StoredText,
-    rows_a_block,
-    unusable_column,
-)
+from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
+from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
 
 NAME = "the DataFrame"
 
@@ -37,42 +28,22 @@ class FrameTable(StoredTable):
         self.names = Names(NAME, [str(name).strip() for name in frame.columns.tolist()])
         self._arrays: dict[int, Any] = {}
 
-    def _slice(self, request: Request, start: int, stop: int, with_text: bool) -> "_Slice":
+    def _piece(self, request: Request, start: int, stop: int) -> StoredPiece:
         arrays = {}
-        for position in range(self._frame.shape[1]) if with_text else request.positions.values():
+        for position in self.fetched(request):
             if position not in self._arrays:
                 column = self._frame.iloc[:, position]
                 self._arrays[position] = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
             arrays[position] = self._arrays[position][start:stop]
-        return _Slice(self.names.names, arrays, min(stop, len(self._frame)) - start, with_text)
+        return StoredPiece(self.names, arrays, min(stop, len(self._frame)) - start, _raw_column)
 
     def head(self, request: Request) -> RawRows:
-        return self._slice(request, 0, HEAD_ROWS, with_text=False).parse(request)
+        return self._piece(request, 0, HEAD_ROWS).parse(request)
 
-    def parts(self, request: Request) -> Iterator[list["_Slice"]]:
-        step = rows_a_block(len(request.positions))
+    def parts(self, request: Request) -> Iterator[list[StoredPiece]]:
+        step = rows_a_block(len(self.fetched(request)))
         for start in range(0, len(self._frame), step):
-            yield [self._slice(request, start, start + step, request.with_text)]
-
-
-@dataclass
-class _Slice:
-    names: Sequence[str]
-    arrays: dict[int, Any]
-    size: int
-    with_text: bool
-
-    def parse(self, request: Request) -> RawRows:
-        columns = {position: _raw_column(array) for position, array in self.arrays.items()}
-        raw = RawRows(self.size, {})
-        for name, position in request.positions.items():
-            if (column := columns[position]) is None:
-                raise unusable_column(NAME, name, str(self.arrays[position].dtype))
-            raw.columns[name] = column
-        if self.with_text:
-            shown = [column or Texts.of(list(map(str, self.arrays[at]))) for at, column in columns.items()]
-            raw.text = StoredText(self.names, shown, self.size)
-        return raw
+            yield [self._piece(request, start, start + step)]
 
 
 def _raw_column(array: Any) -> Raw | None:

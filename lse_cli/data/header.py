@@ -13,6 +13,7 @@ from lse_cli.data.labels import folded
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.table import Names, Remarks
+from lse_cli.errors import counted
 
 MOST_LINES = 120  # in which the header is looked for
 
@@ -78,8 +79,10 @@ class Header:
         """The columns worth showing beside results."""
         return {position: name for position, name in enumerate(self.names.names) if position not in self.blank}
 
-    def remarks(self, line_word: str, lines_before: int) -> Remarks:
+    def remarks(self, line_word: str, lines_before: int, skipped_later: int) -> Remarks:
         skipped = [f"the units or remarks on {line_word} {lines_before + row.start + 1}" for row in self.units]
+        if skipped_later:
+            skipped.append(f"{counted(skipped_later, line_word)} of remarks or repeated headers")
         return Remarks(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
 
 

@@ -77,7 +77,7 @@ class Interpreter:
 class Interpretation:
     """Of one block."""
 
-    def __init__(self, interpreter: Interpreter, raw: RawRows, plain_names: tuple[str, ...]) -> None:
+    def __init__(self, interpreter: Interpreter, raw: RawRows) -> None:
         self._how, self._raw = interpreter, raw
         self._seen: dict[str, Seen] = defaultdict(Seen, raw.clues)
         self._spellings: dict[str, Spellings] = {}
@@ -85,7 +85,7 @@ class Interpretation:
         self._remainders: dict[str, Floats] = {}
         self._storage = dict(interpreter.storage)
         self._labels: dict[str, tuple[Ints, Categories]] = {}
-        self._values = self._plain_values(plain_names)
+        self._values = self._plain_values()
 
         rows = {name: row for row, name in enumerate(interpreter.numbers)}
         labels = set(interpreter.labels)
@@ -110,8 +110,8 @@ class Interpretation:
         block.places = self._places
         return block
 
-    def _plain_values(self, plain_names: tuple[str, ...]) -> Floats:
-        names, plain = self._how.numbers, self._raw.plain
+    def _plain_values(self) -> Floats:
+        names, plain, plain_names = self._how.numbers, self._raw.plain, self._raw.plain_names
         if plain is None:
             return np.empty((len(names), self._raw.size))
         plain = self._how.marks.among_numbers(plain)
@@ -131,6 +131,8 @@ class Interpretation:
             if isinstance(part, Times):
                 note_rows(seen, Fact.DATE, ~np.isnan(part.seconds))
                 note_rows(seen, Fact.STORED, ~np.isnan(part.seconds), detail="dates")
+                if part.is_clock:
+                    note_rows(seen, Fact.CLOCK, ~np.isnan(part.seconds))
                 parts.append(part)
                 continue
             if isinstance(part, Numbers):

@@ -12,6 +12,7 @@ from lse_cli.arrays import Flags
 from lse_cli.data.dates import Times
 from lse_cli.data.numbers import to_doubles
 from lse_cli.data.raw import Mixed, Numbers, Raw, Texts
+from lse_cli.exact.decimals import WHOLE
 
 _EPOCH = datetime(1970, 1, 1)
 _MISSING_TYPES = {type(None), type(pd.NA), type(pd.NaT)}
@@ -34,8 +35,10 @@ def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
     if numbers:
         part = _numbers([cell if type(cell) in numbers else np.nan for cell in cells], numbers)
         parts += [part] if not np.isnan(part.values).all() else []
-    if times:
-        parts.append(_times([cell if type(cell) in times else None for cell in cells]))
+    dates = {kind for kind in times if issubclass(kind, date)}
+    for kinds in (dates, times - dates):
+        if kinds:
+            parts.append(_times([cell if type(cell) in kinds else None for cell in cells], is_clock=kinds is not dates))
     if texts or not parts:
         words = Texts.of([str(cell) if type(cell) in texts else "" for cell in cells])
         words.is_stored = are_stored and not parts
@@ -44,7 +47,7 @@ def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
 
 
 def _numbers(cells: list[Any], types: set[type]) -> Numbers:
-    if types <= {float, np.float64}:
+    if types <= {float, np.float64} or (types <= {float, int} and not any(abs(cell) >= WHOLE for cell in cells)):
         return Numbers(np.array(cells, np.float64))
     return numbers_of_spellings(list(map(str, cells)))
 
@@ -60,14 +63,14 @@ def _ends_in_zeros(text: str) -> bool:
     return text.endswith("0") and "." in text and "e" not in text.lower()
 
 
-def _times(cells: list[Any]) -> Times:
+def _times(cells: list[Any], is_clock: bool) -> Times:
     distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
     spans = [None if cell is None else _since_1970(cell) for cell in distinct]
     seconds = np.array([np.nan if span is None else span.days * 86_400 + span.seconds for span in spans])
     nanoseconds = np.array([0 if span is None else span.microseconds * 1000 for span in spans], np.float64)
     nanoseconds += [getattr(span, "nanoseconds", 0) for span in spans]
     codes = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
-    return Times(seconds[codes], nanoseconds[codes])
+    return Times(seconds[codes], nanoseconds[codes], is_clock)
 
 
 def _since_1970(cell: date | time | timedelta) -> timedelta:

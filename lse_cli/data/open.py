@@ -1,25 +1,27 @@
 """The one way to a Source."""
 
-import os
-import stat
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from lse_cli.data.csv.table import CsvTable
 from lse_cli.data.driver import Driver
-from lse_cli.data.files.origin import LocalFile, Origin, opened, plain_failures
-from lse_cli.data.files.packing import Decompressed
-from lse_cli.data.files.pipe import Pipe, standard_input
+from lse_cli.data.files.finding import Found, find_files
+from lse_cli.data.files.kinds import content_of
+from lse_cli.data.files.origin import optional_library
+from lse_cli.data.files.pipe import Pipe
+from lse_cli.data.files.remote import display_name
 from lse_cli.data.frame import NAME, FrameTable
 from lse_cli.data.header import Search
+from lse_cli.data.keyed import KeyedTable
 from lse_cli.data.labels import folded
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.source import Source
 from lse_cli.data.table import Table
 from lse_cli.data.tables import Tables
-from lse_cli.errors import InputError, listing
+from lse_cli.errors import listing
 
 
 def open_source(
@@ -32,31 +34,42 @@ def open_source(
     if isinstance(data, pd.DataFrame):
         return Driver(Tables(NAME, [partial(FrameTable, data)]), options, wanted, is_repeatable=True)
     search = Search(options, frozenset(map(folded, wanted)), keeps_every_row)
-    found = [_find(path) for path in data]
-    pipes = [origin for origin, _ in found if isinstance(origin, Pipe)]
+    files = [file for path in data for file in find_files(path)]
+    pipes = [file.origin for file in files if isinstance(file.origin, Pipe)]
+    sizes = [file.size for file in files]
     tables = Tables(
-        listing([origin.name for origin, _ in found], 3),
-        [partial(_open_table, origin, search) for origin, _ in found],
-        None if pipes else sum(size for _, size in found),
+        listing(map(display_name, data), 3),
+        [partial(_open_file, file, search) for file in files],
+        None if None in sizes else sum(filter(None, sizes)),
         lambda: all(pipe.is_kept for pipe in pipes),
     )
     return Driver(tables, options, wanted, is_repeatable=not pipes)
 
 
-def _find(path: str) -> tuple[Origin, int]:
-    with plain_failures("standard input" if path == "-" else path):
-        if path == "-":
-            origin = standard_input()
-            return origin, origin.size
-        status = os.stat(path)
-        return (LocalFile.of(path) if stat.S_ISREG(status.st_mode) else Pipe(path, path)), status.st_size
+def _open_file(file: Found, search: Search) -> Table:
+    if not file.keys:
+        return _open_table(file, search)
+    within = replace(search, wanted=search.wanted.difference(map(folded, file.keys)))
+    return KeyedTable(_open_table(file, within), file.keys)
 
 
-def _open_table(origin: Origin, search: Search) -> Table:
-    with opened(origin) as file:
-        start = file.read(64)
-    if unpacked := Decompressed.of(origin, start):
-        return _open_table(unpacked, search)
-    if start.startswith((b"PK\x03\x04", b"PAR1")):
-        raise InputError(f"{origin.name} is a workbook or a Parquet file. Export the table as CSV.")
-    return CsvTable(origin, start, search)
+def _open_table(file: Found, search: Search) -> Table:
+    """Each library is imported only for a file of its kind."""
+    content = content_of(file.origin)
+    origin, kind = content.origin, content.kind
+    if isinstance(file.origin, Pipe) and origin.is_seekable:
+        file.origin.release()
+    if kind == "text":
+        return CsvTable(origin, content.start, search)
+    if kind == "workbook":
+        from lse_cli.data.formats.workbook import WorkbookTable
+
+        return WorkbookTable(origin, search)
+    if kind in ("parquet", "arrow", "arrow stream"):
+        optional_library("pyarrow", "formats", origin.name, "a Parquet file" if kind == "parquet" else "an Arrow file")
+        from lse_cli.data.formats.arrow import ArrowTable, ParquetTable
+
+        return ParquetTable(origin, file.size or 0) if kind == "parquet" else ArrowTable(origin, kind != "arrow")
+    from lse_cli.data.formats.statistical import StatisticalTable
+
+    return StatisticalTable(origin, kind, search.options.encoding)

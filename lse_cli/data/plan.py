@@ -82,10 +82,11 @@ class Plan:
         return self._from_head(table, Schema(schema.columns, {0: earlier}), keeps_columns=True)[0].conventions[0]
 
     def _from_head(self, table: Table, guess: Schema, keeps_columns: bool = False) -> tuple[Schema, int]:
-        head = table.head(self.request(table, guess, self.interpreter(guess, guess.conventions[0])))
+        request = self.request(table, guess, self.interpreter(guess, guess.conventions[0]))
+        head = table.head(replace(request, with_text=False))
         for _ in range(_MOST_GUESSES if head.size else 0):
             evidence = Evidence(guess.numbers)
-            evidence.add(Interpretation(self.interpreter(guess, guess.conventions[0]), head, ()).summary, 0, 0)
+            evidence.add(Interpretation(self.interpreter(guess, guess.conventions[0]), head).summary, 0, 0)
             better = self.judge(evidence, guess, {0: table.separator}, Extent.HEAD).schema
             # Only a new decimal mark or a new column of dates gives another look anything more to see.
             has_new_dates = any(

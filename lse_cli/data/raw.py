@@ -184,7 +184,10 @@ def times_as_texts(times: Times) -> Texts:
     for stamp, second, nanoseconds in zip(whole.astype("M8[s]").astype(str).tolist(), whole, distinct.imag):
         day, _, clock = stamp.partition("T")
         fraction = f".{int(nanoseconds):09}".rstrip("0") if nanoseconds else ""
-        texts.append(f"{day} {clock}{fraction}" if nanoseconds or second % SECONDS_A_DAY else day)
+        if times.is_clock and second >= 0:
+            texts.append(f"{second // 3600:02}{clock[2:]}{fraction}")
+        else:
+            texts.append(f"{day} {clock}{fraction}" if nanoseconds or second % SECONDS_A_DAY else day)
     return Texts(np.where(np.isnan(times.seconds), -1, codes), texts)
 
 

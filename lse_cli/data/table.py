@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -12,16 +12,11 @@ from lse_cli.data.block import RowText
 from lse_cli.data.evidence import Seen
 from lse_cli.data.labels import folded
 from lse_cli.data.options import ReadOptions
-from lse_cli.data.raw import Raw, as_texts
+from lse_cli.data.raw import Raw
 from lse_cli.errors import InputError, shorten, suggestion
 
 HEAD_ROWS = 32  # to guess from
-CELLS_A_BLOCK = 400_000  # of a file with types: enough to make Python's share of the work small
 _MOST_ROW_NAMES = 4_000_000  # so many distinct ones are proof enough, and more would cost memory
-
-
-def rows_a_block(columns: int) -> int:
-    return min(max(CELLS_A_BLOCK // max(1, columns), 2), CELLS_A_BLOCK // 3)
 
 
 @dataclass
@@ -79,7 +74,8 @@ class Request:
 class RawRows:
     size: int
     columns: dict[str, Raw]
-    plain: Floats | None = None  # a row for each of the request's `numbers`; to be ignored if that is in `columns`
+    plain: Floats | None = None  # a row for each of `plain_names`; void if that is among the `columns`
+    plain_names: Sequence[str] = ()
     lines: Ints | None = None  # of each row, from 0 at the start of the piece; None if they are 0, 1, 2, …
     line_count: int | None = None  # of the piece, if that is not its number of rows
     text: RowText | None = None
@@ -148,39 +144,3 @@ class Remarks:
     skipped: list[str] = field(default_factory=list)  # as in "the units on line 2"
     has_row_names: bool = False
     units: list[dict[int, str]] = field(default_factory=list)  # the cells of each skipped row, by position
-
-
-@dataclass
-class StoredText:
-    """Every column of some rows of a file with types, to be shown beside results."""
-
-    names: Sequence[str]
-    columns: Sequence[Raw]
-    size: int
-
-    @property
-    def nbytes(self) -> int:
-        return 16 * self.size * len(self.columns)
-
-    def cells(self, rows: int) -> Iterator[list[list[str]]]:
-        columns = [as_texts(column).cells() for column in self.columns]
-        for start in range(0, self.size, rows):
-            yield [column[start : start + rows] for column in columns]
-
-
-def unusable_column(source: str, name: str, kind: str) -> InputError:
-    return InputError(f"{source}: column '{name}' holds {shorten(kind)}, not single numbers, labels or dates.")
-
-
-class StoredTable:
-    """What is the same for all files with types: they have rows, but no lines and no layout."""
-
-    names: Names
-    separator = None
-    is_cheap_to_read = False
-
-    def place(self, line: int, position: int | None) -> str:
-        return f"{self.names.source}, row {line + 1}"
-
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
-        return Remarks()

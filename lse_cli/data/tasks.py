@@ -70,7 +70,7 @@ def perform(work: Callable[[Block], Result], task: Task) -> Outcome[Result]:
     if not raw.size:
         return outcome
     outcome.lines = None if raw.lines is None else Lines.of(raw.lines)
-    read = Interpretation(part.interpreter, raw, part.request.numbers)
+    read = Interpretation(part.interpreter, raw)
     outcome.summary, outcome.fault = read.summary, read.fault
     if not outcome.fault:
         block = read.block(task.first_row)

@@ -82,7 +82,7 @@ class Chunk:
             return raw
         if not request.options.decimal_mark:
             raw.clues = decimal_clues(records, cells, request)
-        raw.plain = cells.plain
+        raw.plain, raw.plain_names = cells.plain, request.numbers
         raw.columns = {name: cells.others[at] for name, at in request.positions.items() if at in cells.others}
         for position in sorted(self.blank - set(request.positions.values())) if request.uses_dot else ():
             if (filled := _tidied(cells.others[position])).texts:

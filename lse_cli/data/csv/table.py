@@ -19,7 +19,7 @@ from lse_cli.data.header import MOST_LINES, Header, Row, Search, best_header, re
 from lse_cli.data.options import SEPARATOR, ReadOptions
 from lse_cli.data.raw import Texts
 from lse_cli.data.table import HEAD_ROWS, Layout, LineFault, RawRows, Remarks, Request
-from lse_cli.errors import InputError, counted
+from lse_cli.errors import InputError
 
 HEAD_BYTES = 1 << 17
 
@@ -52,15 +52,16 @@ class CsvTable:
         self._header = replace(header, sample=[])
 
     def head(self, request: Request) -> RawRows:
-        printed = self.names.names if request.with_text else [self.names.names[at] for at in request.positions.values()]
-        if not request.is_thorough and any(map(has_undecoded_bytes, printed)):
-            raise InputError(f"{self.names.source}: the header has bytes that are not UTF-8. {NOT_UTF8}")
         cells, width = self._sample.split("\0") if self._sample else [], self._dialect.width
         return RawRows(
             len(cells) // width, {name: Texts.of(cells[at::width]) for name, at in request.positions.items()}
         )
 
     def parts(self, request: Request) -> list["_Chunks"]:
+        names = self.names.names
+        used = [names[position] for name, position in request.positions.items() if self.names.has(name)]
+        if any(map(has_undecoded_bytes, names if request.with_text else used)):
+            raise InputError(f"{self.names.source}: the header has bytes that are not UTF-8. {NOT_UTF8}")
         return [_Chunks(self._text, self._dialect, self._header)]
 
     def place(self, line: int, position: int | None) -> str:
@@ -71,10 +72,7 @@ class CsvTable:
             hashes = np.sort(np.concatenate(layout.row_names))
             if (hashes[1:] == hashes[:-1]).any() or layout.last_filled < _SHARE_OF_LAST_CELLS * rows:
                 raise InputError(f"{self.place(0, None)}: {ONE_NAME_SHORT}")
-        remarks = self._header.remarks("line", self._lines_before)
-        if layout.skipped:
-            remarks.skipped.append(f"{counted(layout.skipped, 'line')} with a remark or the header again")
-        return remarks
+        return self._header.remarks("line", self._lines_before, layout.skipped)
 
 
 @dataclass(frozen=True)

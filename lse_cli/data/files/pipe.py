@@ -6,9 +6,10 @@ import select
 import stat
 import tempfile
 import weakref
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from threading import Lock
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from lse_cli.data.files.origin import Origin, Stream, opened
 from lse_cli.errors import InputError
@@ -48,7 +49,14 @@ def _stream(owner: "Pipe | OpenFile") -> Stream:
     return Stream(file, file)
 
 
-class OpenFile:
+class _OfThisProcess:
+    name: str
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(f"{self.name} can be read only on this machine. Save it, unpacked, where the workers see it.")
+
+
+class OpenFile(_OfThisProcess):
     """A regular file that has no path: standard input after `<`, or a temporary copy."""
 
     is_seekable = True
@@ -80,20 +88,21 @@ def seekable(origin: Origin) -> Origin:
     if origin.is_seekable:
         return origin
     with opened(origin) as source:
-        data = source.read(_COPY_STEP)
-        copy, file = _or_no_room(OpenFile.temporary, origin.name)
-        while data:
-            _or_no_room(_write_all, file, data)
-            data = source.read(_COPY_STEP)
-    return copy  # type: ignore[no-any-return]
+        with _room_needed():
+            copy, file = OpenFile.temporary(origin.name)
+        while data := source.read(_COPY_STEP):
+            with _room_needed():
+                _write_all(file, data)
+    return copy
 
 
-def _or_no_room(action: Any, *arguments: Any) -> Any:
+@contextmanager
+def _room_needed() -> Iterator[None]:
     try:
-        return action(*arguments)
+        yield
     except OSError as error:
         raise InputError(
-            f"cannot keep temporary data: {error.strerror}. Free some space, or set TMPDIR to another folder."
+            f"cannot keep a copy of the input: {error.strerror}. Free some space, or set TMPDIR to another folder."
         ) from None
 
 
@@ -102,7 +111,7 @@ def _write_all(file: IO[bytes], data: bytes | memoryview) -> None:
         data = data[file.write(data) :]
 
 
-class Pipe:
+class Pipe(_OfThisProcess):
     is_seekable = False
 
     def __init__(self, name: str, path: str | None) -> None:
@@ -121,6 +130,10 @@ class Pipe:
             self._descriptor = os.open(self._path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
         return _stream(self)
+
+    def release(self) -> None:
+        """Once all of it has been copied elsewhere, which then serves every read."""
+        self.is_kept, self._held, self._copy = True, bytearray(), None
 
     def read_at(self, position: int, buffer: memoryview) -> int:
         with self._lock:
