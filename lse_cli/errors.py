@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_LIKELY_SLIP = 0.72  # the share of letters in common. One wrong letter in three is another word
+
 
 class LseError(Exception):
     """Its arguments are the lines of the message."""
@@ -50,12 +52,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def suggestion(typed: str, names: Iterable[str], plural: str) -> str:
-    """A sentence that offers the nearest names, or else lists them."""
+def likely_slips(typed: str, names: Iterable[str]) -> list[str]:
+    """The names that `typed` is nearly, the nearest first."""
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in names}
-    nearest = get_close_matches(typed.casefold(), list(by_folded)[:5000], n=3)
-    if nearest:
-        return "Did you mean " + " or ".join(f"'{shorten(by_folded[name])}'" for name in nearest) + "?"
-    return f"The {plural} are {listing(shorten(name, 30) for name in by_folded.values())}." if by_folded else ""
+    nearest = get_close_matches(typed.casefold(), list(by_folded)[:5000], n=3, cutoff=_LIKELY_SLIP)
+    return [by_folded[name] for name in nearest]
+
+
+def suggestion(typed: str, names: Iterable[str], plural: str) -> str:
+    """A sentence that offers the nearest names, or else lists them."""
+    names = list(dict.fromkeys(names))
+    if slips := likely_slips(typed, names):
+        return "Did you mean " + " or ".join(f"'{shorten(name)}'" for name in slips) + "?"
+    return f"The {plural} are {listing((shorten(name, 30) for name in names), 20)}." if names else ""

@@ -41,25 +41,37 @@ def thread_count(count: int | None) -> Iterator[None]:
         _thread_count.reset(token)
 
 
-def use_threads(count: int | None) -> None:
-    _thread_count.set(count)
-
-
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 4) -> Iterator[Result]:
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 256, at_once: bool = False
+) -> Iterator[Result]:
     """Like `map`, failures included, with only a few items in flight. The user's choice overrides `most_threads`."""
     threads = _thread_count.get() or min(usable_cores(), most_threads)
     source = iter(items)
     if threads == 1:
         yield from map(work, source)
         return
-    # The first item is done here: most jobs have no second, and are not worth a thread.
-    yield from map(work, islice(source, 1))
+    if not at_once:  # most jobs have no second item, and are not worth a thread
+        yield from map(work, islice(source, 1))
     if second := list(islice(source, 1)):
         yield from _Pool(work, chain([second.pop()], source)).results(threads)
+
+
+def in_background(work: Callable[[], Result]) -> Result:
+    """A long call into compiled code, made so that this thread still hears Ctrl-C."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as failure:
+            outcome.set_exception(failure)
+
+    Thread(target=copy_context().run, args=[run], daemon=True).start()
+    return outcome.result()
 
 
 class _Pool(Generic[Item, Result]):

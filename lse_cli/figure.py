@@ -10,7 +10,8 @@ from lse_cli.arrays import Floats
 class Marks:
     # points: the rows. line: a curve, with a band from `low` to `high`. estimates: dots with whiskers.
     # profile: estimates joined by a line. guide: a faint line of reference. named: points that carry `names`.
-    kind: Literal["points", "line", "estimates", "profile", "guide", "named"]
+    # members: the rows of the line before. letters: `names`, just beyond these points.
+    kind: Literal["points", "line", "members", "estimates", "profile", "guide", "named", "letters"]
     x: Floats
     y: Floats
     low: Floats | None = None

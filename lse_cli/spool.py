@@ -127,7 +127,8 @@ class Buckets:
         waiting, size = [], 0
         for _, records in self._pieces(key, key + 1):
             waiting.append(records)
-            if (size := size + records.nbytes) > IN_MEMORY_BYTES // 2:
+            size += records.nbytes
+            if size > IN_MEMORY_BYTES // 2:
                 yield _joined(waiting)
                 waiting, size = [], 0
         if waiting:
@@ -159,7 +160,8 @@ def _joined(parts: list[Floats]) -> Floats:
     joined = np.empty((sum(map(len, parts)), max(part.shape[1] for part in parts)))
     start = 0
     for part in parts:
-        rows = joined[start : (start := start + len(part))]
+        rows = joined[start : start + len(part)]
+        start += len(part)
         rows[:, : part.shape[1]], rows[:, part.shape[1] :] = part, np.nan
     return joined
 

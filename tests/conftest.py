@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from reading import use_small_blocks
 
 from lse_cli.cli.main import run
 
@@ -84,12 +85,11 @@ def table(tmp_path):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """A few rows to a block, and nothing held in memory, so that small files take the paths of large ones."""
-    monkeypatch.setattr("lse_cli.reader.blocks.block_size", lambda *sizes: 150)
-    monkeypatch.setattr("lse_cli.reader.header._HEAD_BYTES", 100)
+    use_small_blocks(monkeypatch.setattr, size=150)
     monkeypatch.setattr("lse_cli.spool.IN_MEMORY_BYTES", 500)
     monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 16)
     monkeypatch.setattr("lse_cli.exact.sums._INT64_ROWS", 25)
-    monkeypatch.setattr("lse_cli.model.passes._VALUES_A_FETCH", 200)
+    monkeypatch.setattr("lse_cli.data.groups._VALUES_A_FETCH", 200)
 
 
 def process(*arguments, **settings):

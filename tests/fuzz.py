@@ -16,9 +16,12 @@ import traceback
 import warnings
 from pathlib import Path
 
+import pytest
+from fuzz_table import table
+from reading import use_small_blocks
+
 from lse_cli.cli.main import run
 from lse_cli.model.saved import checksum
-from lse_cli.reader import blocks, header
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 CARS = str(SAMPLES / "cars.csv")
@@ -240,7 +243,7 @@ def options(rng, folder):
     return [command, rng.choice(formulas), str(folder / "data"), *" ".join(chosen).split()]
 
 
-TARGETS = {target.__name__: target for target in (formula, reader, model, options)}
+TARGETS = {target.__name__: target for target in (formula, reader, model, options, table)}
 
 
 def fault_of(arguments, folder):
@@ -272,16 +275,17 @@ def _hang(number, frame):
 def main(target, seconds="60", first_seed="0"):
     signal.signal(signal.SIGALRM, _hang)
     end, seed, seen = time.monotonic() + float(seconds), int(first_seed), set()
-    usual = blocks.block_size, header._HEAD_BYTES
     with tempfile.TemporaryDirectory() as name:
         while time.monotonic() < end:
-            # Every other run has blocks of a row or two.
-            blocks.block_size, header._HEAD_BYTES = (lambda *sizes: 20, 20) if seed % 2 else usual
+            patch = pytest.MonkeyPatch()
+            if seed % 2:  # every other run has blocks of a row or two
+                use_small_blocks(patch.setattr, size=20)
             arguments = TARGETS[target](random.Random(seed), Path(name))
             signal.alarm(20)
             if (fault := fault_of(arguments, Path(name))) and fault[:90] not in seen:
                 seen.add(fault[:90])
                 print(f"seed {seed}: {arguments}\n{fault}", flush=True)
+            patch.undo()
             seed += 1
     print(f"{target}: {seed - int(first_seed):,} runs, {len(seen)} faults")
     sys.exit(bool(seen))

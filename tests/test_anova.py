@@ -95,7 +95,7 @@ def test_a_huge_offset_costs_no_digits(lse, table):
 
 
 def test_brown_forsythe_agrees_with_scipy_for_small_and_large_groups(lse, table, monkeypatch):
-    monkeypatch.setattr("lse_cli.analyses.oneway.HELD_VALUES", 24)
+    monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 24)
     groups = [group.mpg for _, group in pd.read_csv(CARS).groupby("cyl")]
     row = lse.report("anova1", "mpg ~ cyl", CARS, "-t", "equal_variance").row("equal_variance")
     assert (row["statistic"], row["p_value"]) == close(tuple(stats.levene(*groups)))
@@ -206,7 +206,7 @@ def test_planned_contrasts_of_group_means(lse):
     [
         ("anova1", "len ~ supp + dose", "lse anova2"),
         ("anova2", "len ~ supp", "lse anova1"),
-        ("anova1", "len ~ log(dose)", "lse fit"),
+        ("anova1", "len ~ log(dose)", "lse anova"),
         ("anova2", "len ~ supp:dose", "supp * dose"),
     ],
 )

@@ -7,38 +7,25 @@ from conftest import ROOT
 
 # A part may import only those before it.
 ORDER = [
-    "__init__",
-    "errors",
-    "limits",
-    "arrays",
-    "executor",
-    "spool",
-    "report",
-    "figure",
-    "exact",
-    "core",
-    "distributions",
-    "formula",
-    "request",
-    "data",
-    "reader",
-    "design",
-    "model",
-    "analyses",
-    "paper",
-    "render",
-    "cli",
-    "__main__",
+    *("version", "errors", "limits", "arrays", "allocator", "progress", "executor", "cluster", "spool"),
+    *("report", "figure", "exact", "core", "distributions", "formula"),
+    *("data", "design", "model", "tables", "plots", "paper", "render", "api", "__init__", "cli", "__main__"),
 ]
 # These stay apart even so.
 FORBIDDEN = {
     "core": {"errors", "limits", "report", "figure", "spool"},
-    "reader": {"core", "formula", "report", "request"},
-    "render": {"core", "reader", "design", "model", "analyses"},
+    "data": {"core", "distributions"},
+    "render": {"core", "data", "design", "model", "tables"},
 }
 ONLY_IN = {
     "click": {"cli"},
-    "pandas": {"reader", "data"},
+    "pandas": {"data"},
+    "pyarrow": {"data"},
+    "pyreadstat": {"data"},
+    "python_calamine": {"data"},
+    "fsspec": {"data"},
+    "distributed": {"cluster"},
+    "within": {"model"},
     "scipy": {"distributions"},
     "rich": {"render", "cli"},
     "pylatexenc": {"render"},
@@ -67,4 +54,22 @@ def test_a_part_imports_only_what_comes_before_it(part):
 
 
 def test_every_part_has_its_place_in_the_order():
-    assert {path.stem for path in (ROOT / "lse_cli").iterdir() if path.stem not in ("__pycache__", "")} == set(ORDER)
+    assert {path.stem for path in (ROOT / "lse_cli").iterdir()} - {"__pycache__", "py"} == set(ORDER)
+
+
+def test_only_the_way_to_a_source_knows_the_reader_of_text():
+    knowing = {
+        path.relative_to(ROOT).as_posix()
+        for path in (ROOT / "lse_cli").rglob("*.py")
+        if path.parent.name != "csv" and any(parts[:3] == ["lse_cli", "data", "csv"] for parts in imports_of(path))
+    }
+    assert knowing == {"lse_cli/data/open.py"}
+
+
+def test_no_code_below_the_api_knows_which_command_is_running():
+    for part in ("exact", "core", "formula", "data", "design", "model", "tables", "plots"):
+        for path in (ROOT / "lse_cli" / part).rglob("*.py"):
+            texts = {
+                node.value for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Constant)
+            }
+            assert texts.isdisjoint({"fit", "anova1", "anova2", "blue-check", "predict"}), path

@@ -68,7 +68,11 @@ def test_the_right_weights_remove_the_violation(lse, faulty):
 def test_a_violation_prints_the_report_and_leaves_the_output_file_alone(lse, faulty, tmp_path):
     target = tmp_path / "report.txt"
     outcome = lse("blue-check", "fanned ~ x", faulty, "-o", target)
-    assert outcome.status == 3 and "only with A3" in outcome.out.replace("\n", " ") and not target.exists()
+    assert (
+        outcome.status == 3
+        and "spread changes from row to row" in outcome.out.replace("\n", " ")
+        and not target.exists()
+    )
     assert (
         lse("blue-check", "fanned ~ x", faulty, "-o", target, "--exit-zero").status == 0
         and target.read_text() == outcome.out

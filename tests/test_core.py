@@ -4,13 +4,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from lse_cli.core.sandwich import newey_west
 from lse_cli.exact import quantiles
 from lse_cli.exact.column import LIMB, Exact
 from lse_cli.exact.decimals import recover
 from lse_cli.exact.fixed import product
 from lse_cli.exact.sums import CrossSums, cross_products
 from lse_cli.executor import ordered_map
+from lse_cli.model.meat import newey_west
 
 
 def fractions_of(column):
@@ -73,8 +73,8 @@ def test_the_limb_product_agrees_with_python_integers():
 def test_order_statistics_by_counting_equal_those_by_sorting(monkeypatch, draw):
     monkeypatch.setattr(quantiles, "HELD_VALUES", 5)
     values = getattr(np.random.default_rng(0), draw)(size=3000) - 1.0
-    ranks = [0, 1, 749, 1500, 2998, 2999]
-    assert quantiles.order_statistics(np.split(values, 6), 3000, ranks) == np.sort(values)[ranks].tolist()
+    ranks, chunks = [0, 1, 749, 1500, 2998, 2999], np.split(values, 6)
+    assert quantiles.order_statistics(lambda look: map(look, chunks), 3000, ranks) == np.sort(values)[ranks].tolist()
 
 
 @pytest.mark.parametrize("lags", [0, 1, 7])

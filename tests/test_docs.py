@@ -10,7 +10,7 @@ import pytest
 from conftest import PROGRAM, ROOT, SAMPLES
 
 from lse_cli.cli.main import lse as program
-from lse_cli.report import FIELDS
+from lse_cli.tables.declaration import Kind, tables_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -60,7 +60,8 @@ def test_the_manual_names_every_option_and_every_field_of_every_table():
     options = {option.opts[-1] for command in program.commands.values() for option in command.params}
     assert {option for option in options if option.startswith("--") and option not in manual} <= {"--output"}
     lines = (ROOT / "docs" / "output.md").read_text("utf-8").splitlines()
-    for name, fields in FIELDS.items():
+    schemas = {name: spec.schema for kind in Kind for name, spec in tables_of(kind).items()}
+    for name, schema in schemas.items():
         [row] = (line for line in lines if re.match(rf"\| \**{name}\b", line))
         row = row.replace("*inference*", "estimate std_error statistic p_value conf_low conf_high")
-        assert set(fields) <= set(re.findall(r"\w+", row)), name
+        assert set(schema.fields) <= set(re.findall(r"\w+", row)), name

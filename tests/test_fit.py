@@ -52,6 +52,7 @@ def test_r_squared_is_centred_whenever_the_constant_is_in_the_column_space(lse):
     with_constant, without = (
         lse.report("fit", formula, PLANTS).row("model") for formula in ("weight ~ group", "weight ~ 0 + group")
     )
+    assert with_constant.pop("within_r_squared") is without.pop("within_r_squared") is None
     assert without == close(with_constant, 14)
     data = pd.read_csv(OXYGEN)
     uncentred = (data.time @ data.oxy) ** 2 / (data.time @ data.time) / (data.oxy @ data.oxy)
@@ -111,7 +112,7 @@ def test_rows_left_out_are_counted_by_column_and_take_their_levels_with_them(lse
 
 
 def test_common_slips_get_a_hint(lse):
-    assert "Did you mean 'oxy'?" in lse.error("fit", "time ~ oxi", OXYGEN)
+    assert "Did you mean 'oxy'?" in lse.error("fit", "time ~ oxyy", OXYGEN)
     assert "lse fit 'time ~ oxy'" in lse.error("fit", OXYGEN, "time ~ oxy", status=2)
     assert "quotes" in lse.error("fit", "time", "~", "oxy", OXYGEN, status=2)
     assert "cannot read" in lse.error("fit", "time ~ oxy", OXYGEN, "absent.csv")

@@ -198,7 +198,7 @@ def test_observations_show_the_input_as_typed_and_every_row(lse, table):
         ("--test wt=1,wt=2", 1, "contradicts"),
         ("--against mpg~am", 1, "not nested"),
         ("--against hp~wt", 2, "same response"),
-        ("--estimate wt*hp", 2, "linear"),
+        ("--test wt*hp=0", 2, "linear"),
         ("--estimate wtt", 1, "'wt'"),
         ("--estimate 3", 2, "no coefficient"),
         ("--weights wt-3", 1, "line 2"),

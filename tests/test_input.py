@@ -124,7 +124,6 @@ def test_a_bad_row_stops_with_its_true_line_early_or_late(lse, table, tiny_block
         ("y,x\n1,Aa\n2,AA\n4,Aa\n", "--labels"),
         ("y,x\n1,Inc\n2,Inc.\n4,Inc\n", "--labels"),
         ("y,x\n1,A\n2,Ａ\n4,A\n", "--labels"),
-        ("y,x\nkg,m\n1,2\n2,5\n4,4\n", "units"),
         ("name,y,x\na,1,2\nb,2,5\nc,4,4\nTotal,7,11\n,,\n", "--skip-footer 1"),
         ("y,x,x\n1,2,3\n", "more than one"),
         ("1,2\n3,4\n5,7\n", "--no-header"),
@@ -134,7 +133,6 @@ def test_a_bad_row_stops_with_its_true_line_early_or_late(lse, table, tiny_block
         (gzip.compress((CLEAN + FILLER).encode())[:-20], "cut off"),
         (b"PK\x03\x04\x14\0", "workbook"),
         (b"PAR1\x15\x04", "Parquet"),
-        (CLEAN.encode("utf-16"), "--encoding utf-16"),
     ],
 )
 def test_what_can_be_read_in_two_ways_stops_with_its_cause(lse, table, content, words):
@@ -185,7 +183,7 @@ def test_dates_are_days_since_1970(lse, table, text, options, days):
 
 def test_numbers_as_levels_are_compared_exactly_and_sort_as_numbers(lse, table):
     labels = ["10", "1.0", "1", "2", "9007199254740993", "9007199254740992", "NaN"]
-    report = lse.report("anova1", "y ~ g", table(y=range(7), g=labels))
+    report = lse.report("anova1", "y ~ factor(g)", table(y=range(7), g=labels))
     assert report.column("groups", "level") == ["1", "2", "10", "9007199254740992", "9007199254740993"]
 
 
@@ -202,11 +200,11 @@ def test_a_label_longer_than_any_in_the_head_is_kept_whole(lse, table, tiny_bloc
     assert report.column("groups", "level") == sorted(set(labels))
 
 
-def test_na_replaces_the_usual_marks(lse, table):
+def test_na_adds_to_the_usual_marks(lse, table):
     path = table("y,x\n1,1\n2,-999.0\n4,3\n3,n/a\n9,4\n")
     assert lse.report("fit", "y ~ x", path).row("model")["n"] == 4
-    assert "line 5" in lse.error("fit", "y ~ x", path, "--na=-999")
-    assert lse.report("fit", "y ~ x", path, "--na=-999", "--na", "n/a").row("model")["n"] == 3
+    assert "line 5" in lse.error("fit", "y ~ x", path, "--na", "", "--na=-999")
+    assert lse.report("fit", "y ~ x", path, "--na=-999").row("model")["n"] == 3
 
 
 def test_a_level_called_average_may_be_the_last_row(lse, table):

@@ -6,7 +6,7 @@ from conftest import SAMPLES
 
 COMMANDS = [
     ("fit", "time ~ oxy", "oxygen.csv", "Data and fit"),
-    ("fit", "mpg ~ wt + factor(cyl)", "cars.csv", "factor(cyl)[8]"),
+    ("fit", "mpg ~ wt + factor(cyl)", "cars.csv", "the fit in each group"),
     ("anova1", "weight ~ group", "plants.csv", "trt2"),
     ("anova2", "len ~ supp * dose", "teeth.csv", "Cell means"),
     ("blue-check", "time ~ oxy", "oxygen.csv", "Linear mean: no evidence against"),
@@ -43,5 +43,5 @@ def test_a_large_file_gives_a_small_svg_that_names_its_outlier(lse, table, tmp_p
 
 
 def test_a_missing_extra_is_reported_before_any_data_is_read(lse, monkeypatch):
-    monkeypatch.setattr("lse_cli.cli.execute.find_spec", lambda name: None)
+    monkeypatch.setattr("lse_cli.render.formats.find_spec", lambda name: None)
     assert "pip install '.[plot]'" in lse.error("fit", "y ~ x", "absent.csv", "--plot", "plot.png")

@@ -78,7 +78,10 @@ def test_a_weighted_model_needs_weights_for_prediction_intervals(lse, save, tabl
 
 def test_a_model_remembers_what_marks_a_gap(lse, save, table):
     model = save(
-        "y ~ x + g", table(y=[1, 2, 4, 9, 3], x=[1, 2, 3, 5, -999], g=["EU", "NA", "EU", "NA", "EU"]), "--na=-999"
+        "y ~ x + g",
+        table(y=[1, 2, 4, 9, 3], x=[1, 2, 3, 5, -999], g=["EU", "NA", "EU", "NA", "EU"]),
+        "--na=",
+        "--na=-999",
     )
     assert lse.report("predict", model, table(x=[2, -999], g=["NA", "NA"])).column("predictions", "status") == [
         "ok",

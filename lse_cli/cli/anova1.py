@@ -2,23 +2,24 @@ from typing import Any
 
 import click
 
+from lse_cli.api.commands import ANOVA1
 from lse_cli.cli import options
 from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import analyse
-
-_SHOWN = ("anova", "groups", "welch", "model", "residual_summary", "rank")
-_OTHERS = ("equal_variance", "comparisons", "estimates", "tests")
+from lse_cli.cli.reading import reading
 
 
-@click.command(cls=GroupedCommand, short_help="One-way analysis of variance.")
+@click.command("anova1", cls=GroupedCommand, short_help="One-way analysis of variance.")
 @options.formula_and_files
-@options.reference
-@options.by
+@options.rows
+@options.levels
 @options.compare
 @options.contrasts
-@options.output(_SHOWN + _OTHERS)
+@options.output(ANOVA1.tables)
 @options.plot
-@options.reading
+@reading
+@options.threads
+@options.scheduler
 def anova1(**given: Any) -> int:
     """\b
     lse anova1 'weight ~ group' sample_data/plants.csv
@@ -28,4 +29,4 @@ def anova1(**given: Any) -> int:
     Compare the means of groups. In 'y ~ g', g is a factor even when it holds numbers. For a file with one group per
     column, write '~ .' or '~ a + b + c'. In --estimate and --test, g[a] is the mean of group a.
     """
-    return analyse("anova1", given, _SHOWN, _OTHERS)
+    return analyse(ANOVA1, given)

@@ -2,24 +2,25 @@ from typing import Any
 
 import click
 
+from lse_cli.api.commands import ANOVA2
 from lse_cli.cli import options
 from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import analyse
-
-_SHOWN = ("anova", "coefficients", "cells", "model", "residual_summary", "rank", "nonadditivity")
-_OTHERS = ("means", "comparisons", "simple_effects", "estimates", "tests")
+from lse_cli.cli.reading import reading
 
 
-@click.command(cls=GroupedCommand, short_help="Two-way analysis of variance.")
+@click.command("anova2", cls=GroupedCommand, short_help="Two-way analysis of variance.")
 @options.formula_and_files
-@options.reference
-@options.by
+@options.rows
+@options.levels
 @options.anova_type
-@options.compare
+@options.means
 @options.contrasts
-@options.output(_SHOWN + _OTHERS)
+@options.output(ANOVA2.tables)
 @options.plot
-@options.reading
+@reading
+@options.threads
+@options.scheduler
 def anova2(**given: Any) -> int:
     """\b
     lse anova2 'len ~ supp * dose' sample_data/teeth.csv
@@ -29,4 +30,4 @@ def anova2(**given: Any) -> int:
     Analyse an experiment with two factors: crossed (a * b), additive (a + b) or nested (a / b), with any number of
     rows in each cell. Both are factors even when they hold numbers. The effects sum to zero.
     """
-    return analyse("anova2", given, _SHOWN, _OTHERS)
+    return analyse(ANOVA2, given)

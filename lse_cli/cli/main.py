@@ -11,18 +11,20 @@ from typing import NoReturn
 import click
 
 from lse_cli import __version__
-from lse_cli.cli import anova1, anova2, blue_check, fit, predict, table
+from lse_cli.allocator import tune_malloc
+from lse_cli.cli import anova, anova1, anova2, blue_check, fit, predict, table
 from lse_cli.cli.commands import Program
 from lse_cli.cli.streams import interrupted, write_error, write_lines_to_error
 from lse_cli.errors import LseError, UsageError
 
 # lse has its own threads, and BLAS sums in another order on more of its own. Each build obeys only one of these.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_OBJECTS_A_COLLECTION = 200_000  # imports make many objects and no garbage
 
 
 @click.group(
     cls=Program,
-    commands=[fit.fit, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict, table.table],
+    commands=[fit.fit, anova.anova, anova1.anova1, anova2.anova2, blue_check.blue_check, predict.predict, table.table],
     no_args_is_help=True,
 )
 @click.version_option(__version__, prog_name="lse", message="%(prog)s %(version)s")
@@ -32,7 +34,7 @@ def lse() -> None:
     lse anova1 'weight ~ group' sample_data/plants.csv
     lse blue-check 'time ~ oxy' sample_data/oxygen.csv
 
-    Linear models on CSV files: exact, streaming and fast. Each command has its own --help.
+    Linear models on tables of data: exact, streaming and fast. Each command has its own --help.
     """
 
 
@@ -69,7 +71,8 @@ def _hear_signals() -> None:
 def main() -> NoReturn:
     _hear_signals()
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
-    gc.disable()  # imports make many objects and no garbage; `start_engine` turns it on again
+    gc.set_threshold(_OBJECTS_A_COLLECTION, 20, 100)
+    tune_malloc()
     status = run(sys.argv[1:])
     with suppress(OSError, AttributeError):
         sys.stdout.flush()

@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats
-from lse_cli.exact.rational import Combination, WholeCombinations, bigs
+from lse_cli.exact.rational import Combination, WholeCombinations, bigs, centred
+
+_MOST_MAGNIFICATION = 1 << 200  # far more than makes a column all rounding, and it still fits a double
 
 
 @dataclass
@@ -24,23 +26,35 @@ class Gram:
         value: Fraction = self.integers[one, other] * self.units[one] * self.units[other]
         return value
 
+    def centred_product(self, one: int, other: int, constant: int) -> Fraction:
+        """Σ(x − x̄)(y − ȳ), where `constant` is the column of ones."""
+        count = self.product(constant, constant)
+        sums = self.product(one, constant), self.product(other, constant)
+        return centred(count, *sums, self.product(one, other)) / count
+
+    def spread(self, column: int, constant: int) -> Fraction:
+        """Σ(x − x̄)², or zero if that is only the rounding of the column."""
+        spread = self.centred_product(column, column, constant)
+        return spread if spread > Fraction(self.rounding[column]) ** 2 * self.product(column, column) else Fraction(0)
+
     def combined(self, combinations: Sequence[Combination]) -> "Gram":
         """The Gram matrix of linear combinations of these columns."""
         whole = WholeCombinations(combinations, self.units)
         integers = whole.of(whole.of(self.integers).T)
         rounding = np.zeros(len(combinations))
         if self.rounding.any():
-            squares, errors = self.integers.diagonal(), self.rounding.tolist()
             for index, (positions, multipliers) in enumerate(zip(whole.positions, whole.multipliers)):
-                if total := integers[index, index]:
-                    shares = (
-                        errors[position] ** 2 * (min(multiplier**2 * squares[position], total << 200) / total)
-                        if errors[position]
-                        else 0.0
-                        for position, multiplier in zip(positions, multipliers)
-                    )
-                    rounding[index] = math.sqrt(sum(shares))
+                rounding[index] = self._rounding_of(positions, multipliers, integers[index, index])
         return Gram(integers, whole.units, rounding)
+
+    def _rounding_of(self, positions: list[int], multipliers: list[int], square: int) -> float:
+        """Of a combination whose squared length is `square`. What cancels in it magnifies the rounding of its parts."""
+        total = 0.0
+        for position, multiplier in zip(positions, multipliers):
+            if square and self.rounding[position]:
+                part = min(multiplier**2 * self.integers[position, position], square * _MOST_MAGNIFICATION)
+                total += float(self.rounding[position]) ** 2 * (part / square)
+        return math.sqrt(total)
 
     @cached_property
     def _shifts(self) -> Bigs:
@@ -51,10 +65,14 @@ class Gram:
         """For each column a number between its length and twice that, by which the solver divides it."""
         return [unit * (1 << shift) for unit, shift in zip(self.units, self._shifts)]
 
-    def scaled(self, rows: Sequence[int], columns: Sequence[int], bits: int) -> Bigs:
-        """A block of the matrix in fixed point, with every column divided by its entry in `lengths`."""
+    def scaled(self, rows: Sequence[int], columns: Sequence[int], bits: int, integers: Bigs | None = None) -> Bigs:
+        """A block of the matrix, or of other `integers` in its units, in fixed point and over the `lengths`."""
+        integers = self.integers if integers is None else integers
         rows, columns = list(rows), list(columns)
         headroom = int(max(self._shifts[rows], default=0))
-        raised = self.integers[rows][:, columns] << (bits + headroom - self._shifts[rows])[:, None]
-        block: Bigs = raised >> self._shifts[columns] + headroom
+        raised = (
+            integers[np.ix_(np.array(rows, np.intp), np.array(columns, np.intp))]
+            << (bits + headroom - self._shifts[rows])[:, None]
+        )
+        block: Bigs = raised >> (self._shifts[columns] + headroom)
         return block

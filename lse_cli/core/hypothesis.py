@@ -1,92 +1,127 @@
 """A linear hypothesis says that the mean has no part in some subspace. Here are the ways to name that subspace."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from lse_cli.arrays import Bigs, Floats
-from lse_cli.core.functions import Functions, Linear
-from lse_cli.core.solve import Fit, Span, inverse_root
+from lse_cli.arrays import Bigs, Floats, any_along
+from lse_cli.core.contrasts import Contrasts
+from lse_cli.core.solve import Solution, Span, inverse_root
 from lse_cli.exact.fixed import product, to_floats
 from lse_cli.exact.rational import ZERO, bigs
 
 
-@dataclass
+@dataclass(frozen=True)
 class Hypothesis:
     df: int
     sum_sq: Fraction
-    # Only a robust test needs these: an orthonormal basis of the subspace (df × rank), and how far the fit is from
+    # Only a Wald test needs these: an orthonormal basis of the subspace (df × rank, on Q), and how far the fit is from
     # the hypothesis along each of its vectors, relative to the length of the response.
     geometry: Callable[[], tuple[Floats, Floats]]
 
 
-def _sum_of_squares(fit: Fit, gaps: Bigs, length: Fraction) -> Fraction:
-    square = Fraction(int(gaps @ gaps), 1 << 2 * fit.span.bits)
-    return square * length**2 if square > fit.projection.blur**2 else ZERO
+def _sum_of_squares(solution: Solution, distances: Bigs, length: Fraction) -> Fraction:
+    square = Fraction(int(distances @ distances), 1 << 2 * solution.span.bits)
+    return square * length**2 if square > solution.projection.tolerance**2 else ZERO
 
 
-def all_zero(fit: Fit, equations: Sequence[Linear]) -> Hypothesis:
-    """Lβ = c for estimable L, whose sum of squares is (Lβ̂ − c)'(L(X'X)⁻L')⁻¹(Lβ̂ − c)."""
-    bits = fit.span.bits
-    functions = Functions(fit, equations)
-    squares = (functions.directions * functions.directions).sum(axis=1)
+def _along(solution: Solution, distances: Bigs, basis: Callable[[], Floats]) -> Hypothesis:
+    sum_sq = _sum_of_squares(solution, distances, solution.response_length)
+    return Hypothesis(len(distances), sum_sq, lambda: (basis(), to_floats(distances, solution.span.bits)))
+
+
+def _whitening(directions: Bigs, bits: int) -> tuple[Bigs, Bigs]:
+    """The W for which the rows of W · (directions / 2^shifts) are orthonormal, and those shifts in fixed point."""
+    squares = (directions * directions).sum(axis=1)
     shifts = bigs((int(square).bit_length() + 1) // 2 for square in squares)
-    directions = (functions.directions << bits) >> shifts[:, None]  # at about unit length
-    distances = bigs(
-        int(estimate / (unit * fit.response_length) * (1 << 3 * bits)) >> shift + bits
-        for estimate, unit, shift in zip(functions.estimates(), functions.units, shifts)
-    )
-    triangle, kept, _ = inverse_root(product(directions, directions.T, bits), np.zeros(len(equations)), bits)
-    whitening = triangle[:, kept].T
-    gaps = product(whitening, distances, bits)
-    return Hypothesis(
-        len(gaps),
-        _sum_of_squares(fit, gaps, fit.response_length),
-        lambda: (to_floats(product(whitening, directions, bits), bits), to_floats(gaps, bits)),
-    )
+    unit_length = (directions << bits) >> shifts[:, None]
+    triangle, is_kept, _ = inverse_root(product(unit_length, unit_length.T, bits), np.zeros(len(directions)), bits)
+    return triangle[:, is_kept].T, shifts
 
 
-def sequential(fit: Fit, columns: range) -> Hypothesis:
-    """What these columns of the model add to those before them."""
-    is_chosen = np.array([column in columns for column in fit.span.columns], bool)[fit.span.kept]
-    gaps = fit.projection.coordinates[is_chosen]
-    return Hypothesis(
-        len(gaps),
-        _sum_of_squares(fit, gaps, fit.response_length),
-        lambda: (np.eye(fit.span.rank)[is_chosen], to_floats(gaps, fit.span.bits)),
+def linear_hypothesis(contrasts: Contrasts) -> Hypothesis:
+    """Lβ = c for estimable L, whose sum of squares is (Lβ̂ − c)'(L(X'X)⁻L')⁻¹(Lβ̂ − c)."""
+    solution, bits = contrasts.solution, contrasts.solution.span.bits
+    whitening, shifts = _whitening(contrasts.directions, bits)
+    departures = bigs(
+        int(estimate / (unit * solution.response_length) * (1 << 3 * bits)) >> (shift + bits)
+        for estimate, unit, shift in zip(contrasts.estimates, contrasts.units, shifts)
     )
 
+    def basis() -> Floats:
+        return to_floats(product(whitening, (contrasts.directions << bits) >> shifts[:, None], bits), bits)
 
-def added(fit: Fit, base: Sequence[int], columns: Sequence[int]) -> Hypothesis:
-    """What `columns` add to `base`, both inside the model."""
-    bits = fit.span.bits
-    part = Span(fit.span.gram, [*base, *columns], bits)
-    first = int(part.kept[: len(base)].sum())
-    gaps = part.coordinates([fit.response])[first:, 0]
-    return Hypothesis(
-        len(gaps),
-        _sum_of_squares(fit, gaps, fit.response_length),
-        lambda: (_basis_within(fit, part)[first:], to_floats(gaps, bits)),
-    )
+    return _along(solution, product(whitening, departures, bits), basis)
 
 
-def beyond(fit: Fit, smaller: Sequence[int], response: int) -> Hypothesis:
+def sequential(solution: Solution, columns: Collection[int], span: Span | None = None) -> Hypothesis:
+    """What these columns add to those before them in the order of `span`, which is by default the solution's own."""
+    if span is None or span is solution.span:
+        is_chosen = np.isin(solution.span.kept, list(columns))
+        return _along(solution, solution.projection.coordinates[is_chosen], lambda: np.eye(len(is_chosen))[is_chosen])
+    is_chosen = np.isin(span.kept, list(columns))
+    distances = span.coordinates([solution.response])[is_chosen, 0]
+    return _along(solution, distances, lambda: _basis_within(solution, span)[is_chosen])
+
+
+def adjusted(solution: Solution, columns: Sequence[int], ignored: Collection[int] = ()) -> Hypothesis:
+    """What `columns` add to all the other columns of the model, but for those `ignored`.
+
+    It needs no new solve of the model. With B the kept columns among those tested and ignored, the rows of T for B
+    span what the other kept columns leave over, and the question is put within that small space.
+    """
+    span, bits = solution.span, solution.span.bits
+    outside = {*columns, *ignored}
+    block = sorted(outside.difference(span.dependent))
+    if 2 * len(block) > span.rank:  # the other columns are the smaller problem
+        others = [column for column in span.columns if column not in outside]
+        return sequential(solution, columns, Span.of(span.gram, [*others, *columns], bits))
+    coefficients = Contrasts.of_columns(solution, block)
+    if not ignored and coefficients.is_estimable.all():
+        return linear_hypothesis(coefficients)
+    whitening, shifts = _whitening(span.basis[block], bits)
+
+    def in_small_space(on_block: Bigs) -> Bigs:
+        """From multipliers of B's columns to orthonormal coordinates."""
+        return product(whitening, (on_block << bits) >> shifts[:, None], bits)
+
+    # A dependent column is minus its null vector times the kept ones. Those not tested here are adjusted for.
+    is_involved = any_along(coefficients.moves_with, 0)
+    involved = {column: null for null, column in enumerate(span.dependent) if is_involved[null]}
+    others = [column for column in involved if column not in outside]
+    order = [*others, *(column for column in columns if column in involved or column in block)]
+    on_block, noise = np.zeros((len(block), len(order)), object), np.zeros(len(order))
+    for at, column in enumerate(order):
+        if column in involved:
+            on_block[:, at], noise[at] = -span.null_vectors[block, involved[column]], span.null_noise[involved[column]]
+        else:
+            on_block[block.index(column), at] = 1 << bits
+    vectors = in_small_space(on_block)
+    triangle, is_added, _ = inverse_root(product(vectors.T, vectors, bits), noise, bits)
+    is_added[: len(others)] = False
+    added = product(vectors, triangle[:, is_added], bits).T
+    distances = product(added, in_small_space(solution.projection.coefficients[block, None])[:, 0], bits)
+    return _along(solution, distances, lambda: to_floats(product(added, in_small_space(span.basis[block]), bits), bits))
+
+
+def nested_test(solution: Solution, smaller: Sequence[int], response: int) -> Hypothesis:
     """What the model adds to a smaller one inside it, whose response may differ by an offset."""
-    span, bits = fit.span, fit.span.bits
-    part = Span(span.gram, smaller, bits)
-    explained = product(part.basis, part.coordinates([response]), bits)
-    gaps = (span.coordinates([response]) - product(span.coordinates(smaller), explained, bits))[:, 0]
+    span, bits = solution.span, solution.span.bits
+    part = Span.of(span.gram, smaller, bits)
+    slopes = product(part.basis, part.coordinates([response]), bits)
+    left_over = (span.coordinates([response]) - product(span.coordinates(part.columns), slopes, bits))[:, 0]
     length = span.gram.lengths[response]
 
     def geometry() -> tuple[Floats, Floats]:
-        basis = np.linalg.qr(_basis_within(fit, part).T, mode="complete").Q[:, part.rank :].T
-        return basis, basis @ to_floats(gaps, bits) * float(length / fit.response_length)
+        basis = np.linalg.qr(_basis_within(solution, part).T, mode="complete").Q[:, part.rank :].T
+        return basis, basis @ to_floats(left_over, bits) * float(length / solution.response_length)
 
     df = span.rank - part.rank
-    return Hypothesis(df, _sum_of_squares(fit, gaps, length) if df else ZERO, geometry)
+    return Hypothesis(df, _sum_of_squares(solution, left_over, length) if df else ZERO, geometry)
 
 
-def _basis_within(fit: Fit, part: Span) -> Floats:
-    return to_floats(product(fit.span.coordinates(part.columns), part.basis, part.bits), part.bits).T
+def _basis_within(solution: Solution, part: Span) -> Floats:
+    """The orthonormal basis of a subspace, on the solution's Q: its rank × the solution's."""
+    return to_floats(product(solution.span.coordinates(part.columns), part.basis, part.bits), part.bits).T

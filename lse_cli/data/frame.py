@@ -14,6 +14,7 @@ from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
 from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
 
 NAME = "the DataFrame"
+DataFrame = pd.DataFrame  # for the layers above, which do not import pandas
 
 
 def to_frame(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> pd.DataFrame:

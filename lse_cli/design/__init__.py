@@ -1,1 +1,1 @@
-"""From terms and rows to columns, and from the sums of those columns to a coded design."""
+"""From a formula and rows to exact sums, and from those sums to the coded columns of a model."""

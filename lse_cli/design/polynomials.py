@@ -1,4 +1,4 @@
-"""What center(), scale() and poly() learn: each is a polynomial in its argument, found exactly from sums of powers."""
+"""center(), scale() and poly(): each is a polynomial in its argument, found exactly from sums of powers."""
 
 import math
 from fractions import Fraction
@@ -9,7 +9,7 @@ from lse_cli.exact.rational import ONE, Combination, add_multiple, long_root
 from lse_cli.formula.tree import Call, show
 
 
-def learnt_polynomials(call: Call, powers: Gram) -> list[Combination]:
+def fitted_polynomials(call: Call, powers: Gram) -> list[Combination]:
     """Each column of the call, as multipliers of 1, x, x², …; `powers` holds their cross-products."""
     count = powers.product(0, 0)
     if call.function == "center":
@@ -43,6 +43,5 @@ def learnt_polynomials(call: Call, powers: Gram) -> list[Combination]:
 
 def magnification(powers: Gram) -> float:
     """How much larger the rounding of x is against its spread than against its size."""
-    square = powers.product(1, 1)
-    spread = square - powers.product(0, 1) ** 2 / powers.product(0, 0)
+    square, spread = powers.product(1, 1), powers.spread(1, constant=0)
     return math.sqrt(min(square / spread, Fraction(10**100))) if spread else 1.0

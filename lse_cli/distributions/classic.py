@@ -1,11 +1,9 @@
 """Student's t, F, χ² and the normal distribution."""
 
-from functools import lru_cache
-
 import numpy as np
+from scipy import special
 
 from lse_cli.arrays import Floats
-from lse_cli.distributions.special import special
 
 
 def t_tails(statistics: Floats, df: Floats | float) -> Floats:
@@ -14,9 +12,9 @@ def t_tails(statistics: Floats, df: Floats | float) -> Floats:
     return tails
 
 
-@lru_cache(maxsize=1024)
-def t_critical(tails: float, df: float) -> float:
-    return float(-special.stdtrit(df, tails / 2))
+def t_critical(tails: float, df: Floats | float) -> Floats:
+    critical: Floats = -special.stdtrit(df, tails / 2)
+    return critical
 
 
 def f_tail(statistic: float, df: float, df_residual: float) -> float:

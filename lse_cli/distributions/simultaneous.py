@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from scipy import special
 
 from lse_cli.arrays import Floats
-from lse_cli.distributions.special import special
 
 _PANEL, _NODES = 0.25, 8
 _LAST = 37.0  # beyond this, a normal tail is too small for a double

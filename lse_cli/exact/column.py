@@ -26,6 +26,7 @@ ROUNDING = 5e-15
 # Doubles are cut where their exponent is 5 more than a multiple of 20, so that most blocks of a file cut alike.
 _GRID_OFFSET = 5
 _MOST_LIMBS_OF_DOUBLES = 12
+_WHOLE = 2**53  # up to here, a double holds every whole number
 
 _binary_scale = lru_cache(maxsize=None)(power_of_two)
 
@@ -79,10 +80,24 @@ class Exact:
             values = values / LIMB + part
         return values * self._top_weight()
 
-    def sort_keys(self, typical: Fraction) -> Floats:
-        """Doubles in the order of the values. All parts of a column must be given the same `typical` value."""
-        # Nanosecond stamps differ by less than their doubles can tell, but their distances from one of them do not.
-        return (self + Exact.constant(-typical, self.size) if abs(typical) > 2**53 else self).doubles()
+    def sort_keys(self, origin: Fraction) -> Floats:
+        """Each value's distance from `origin`. Nanosecond stamps share their doubles, but not these distances."""
+        distances = self - Exact.constant(origin, self.size) if origin else self
+        if distances.form == "doubles" or distances.scale.denominator > _WHOLE:
+            return distances.doubles()
+        # One rounding, so that equal values get equal keys whatever the scale of their block.
+        whole = Exact(distances.parts, ONE, distances.form, distances.peak).doubles()
+        return whole * float(distances.scale.numerator) / float(distances.scale.denominator)
+
+    def signs(self) -> Floats:
+        signs = np.zeros(self.size)
+        for part in self.parts:  # the highest limb that is not zero decides
+            signs = np.where(part != 0, np.sign(part), signs)
+        return signs
+
+    def where(self, is_kept: Flags) -> Exact:
+        """Zero in the other rows."""
+        return Exact(self.parts * is_kept, self.scale, self.form, self.peak, self.rounding)
 
     def at(self, row: int) -> Fraction:
         parts = self.parts[:, row].tolist()
@@ -113,10 +128,10 @@ class Exact:
         return Exact(parts, self.scale * abs(factor or ONE), self.form, self.peak, self.rounding)
 
     def __abs__(self) -> Exact:
-        sign = np.zeros(self.size)
-        for part in self.parts:
-            sign = np.where(part != 0, np.sign(part), sign)
-        return Exact(self.parts * sign, self.scale, self.form, self.peak, self.rounding)
+        return Exact(self.parts * self.signs(), self.scale, self.form, self.peak, self.rounding)
+
+    def __sub__(self, other: Exact) -> Exact:
+        return self + other.times(-ONE)
 
     def __mul__(self, other: Exact) -> Exact:
         left, right = self.limbs(), other.limbs()
@@ -146,7 +161,7 @@ class Exact:
 def limbs_of(integers: list[int]) -> Floats:
     """The limbs of a few integers that are not negative, one integer a column."""
     shifts = range(0, max(integers).bit_length() or 1, LIMB_BITS)
-    return np.array([[integer >> shift & (1 << LIMB_BITS) - 1 for integer in integers] for shift in shifts], float)
+    return np.array([[(integer >> shift) % (1 << LIMB_BITS) for integer in integers] for shift in shifts], float)
 
 
 def _peak(values: Floats) -> float:

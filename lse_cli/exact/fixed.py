@@ -40,7 +40,7 @@ def product(left: Bigs, right: Bigs, bits: int) -> Bigs:
             for right_place, right_limb in right_limbs.items():
                 if (place := left_place + right_place - skipped) >= 0:
                     np.add(sums[place], left_limb[:, span] @ right_limb, sums[place], dtype=np.int64, casting="unsafe")
-        joined: Bigs = _join(sums) >> bits - skipped * LIMB_BITS
+        joined: Bigs = _join(sums) >> (bits - skipped * LIMB_BITS)
         return joined
 
     return np.hstack(list(ordered_map(panel, range(0, columns, _PANEL))))
@@ -57,7 +57,8 @@ def _cut(matrix: Bigs) -> dict[int, Floats]:
     for pair in range(pairs):
         words = np.ndarray(len(sizes), "<i8", data, pair * _PAIR_BYTES, (length,)).reshape(matrix.shape)
         for half in range(2):
-            if (limb := words >> half * LIMB_BITS & _MASK).any():
+            limb = (words >> (half * LIMB_BITS)) & _MASK
+            if limb.any():
                 limbs[2 * pair + half] = limb * signs
     return limbs
 
@@ -68,7 +69,7 @@ def _join(sums: Ints) -> Bigs:
         sums[place + 1] += sums[place] >> LIMB_BITS
     sums &= _MASK
     sums = sums[: len(sums) // 2 * 2]
-    words = np.ascontiguousarray(np.moveaxis(sums[::2] | sums[1::2] << LIMB_BITS, 0, -1), "<i8")
+    words = np.ascontiguousarray(np.moveaxis(sums[::2] | (sums[1::2] << LIMB_BITS), 0, -1), "<i8")
     length = words.shape[-1] * _PAIR_BYTES
     packed = np.ascontiguousarray(words.view(np.uint8).reshape(-1, 8)[:, :_PAIR_BYTES])
     from_bytes = int.from_bytes

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,14 @@ ZERO = Fraction(0)
 ONE = Fraction(1)
 
 Combination: TypeAlias = dict[int, Fraction]  # a sparse vector: position to multiplier
+
+Sum = TypeVar("Sum", Fraction, Bigs)
+
+
+def centred(count: Sum, sum_x: Sum, sum_y: Sum, sum_xy: Sum) -> Sum:
+    """n·Σ(x − x̄)(y − ȳ) = n·Σxy − Σx·Σy. The factor n keeps whole numbers whole."""
+    difference: Sum = count * sum_xy - sum_x * sum_y
+    return difference
 
 
 def quotient(numerator: int, denominator: int) -> float:
@@ -66,6 +74,7 @@ def multiple(value: Fraction, unit: Fraction) -> int:
 
 
 def bigs(values: Iterable[int]) -> Bigs:
+    """Left to itself, numpy turns a list that has integers on both sides of 2⁶³ into floats."""
     return np.fromiter(values, object)
 
 
@@ -75,6 +84,23 @@ def add_multiple(total: Combination, addend: Combination, multiplier: Fraction) 
             total[position] = updated
         else:
             total.pop(position, None)
+
+
+def transposed(combinations: Sequence[Combination], size: int) -> list[Combination]:
+    """For each of `size` positions, its multiplier in each of the combinations."""
+    by_position: list[Combination] = [{} for _ in range(size)]
+    for index, combination in enumerate(combinations):
+        for position, value in combination.items():
+            by_position[position][index] = value
+    return by_position
+
+
+def linear_sum(multipliers: Combination, combinations: Sequence[Combination]) -> Combination:
+    """Σ multipliers[j] · combinations[j]."""
+    total: Combination = {}
+    for index, multiplier in multipliers.items():
+        add_multiple(total, combinations[index], multiplier)
+    return total
 
 
 class WholeCombinations:

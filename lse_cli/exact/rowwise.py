@@ -5,10 +5,10 @@ are exact in doubles. Whatever cancels therefore cancels before anything is roun
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -18,10 +18,12 @@ from lse_cli.exact.rational import bigs, common_unit, multiple
 from lse_cli.exact.sums import Cut, cut_of
 
 _MOST_LAYERS = 24
+_CACHED_CUTS = 4
+_LAST_LAYER_ERROR = 2.0**-50  # of a sum in doubles, relative to the sizes of its terms
 
 
 @dataclass
-class Slab:
+class CellColumns:
     """Columns whose coefficients depend on the cell that a row is in. With no `cells`, they hold for all rows."""
 
     columns: Sequence[Exact]
@@ -29,59 +31,69 @@ class Slab:
 
 
 class RowMap:
-    """Sends each row of some slabs to several outputs."""
+    """A linear map from each row of some groups of columns to several outputs."""
 
-    def __init__(self, coefficients: Sequence[Bigs], bits: int, resolution: Floats, blur: Floats) -> None:
+    def __init__(self, coefficients: Sequence[Bigs], bits: int, resolution: Floats, tolerance: Floats) -> None:
         """
-        `coefficients` has, for each slab, columns × outputs × cells in fixed point. An output errs no more than a
-        double as large as its `resolution` does, and is zero if it is within `blur` of that.
+        `coefficients` has, for each group, columns × outputs × cells in fixed point. An output errs no more than a
+        double as large as its `resolution` does, and is zero if it is within `tolerance` of that.
         """
-        self.coefficients, self.bits, self.resolution, self.blur = coefficients, bits, resolution, blur
-        self._layers = lru_cache(maxsize=4)(self._cut_layers)
+        self.coefficients, self.bits, self.resolution, self.tolerance = coefficients, bits, resolution, tolerance
+        self._layers: dict[Hashable, tuple[list[list[Floats]], Floats]] = {}
 
     @cached_property
-    def _rough(self) -> list[Floats]:
+    def _as_floats(self) -> list[Floats]:
         return [(table / (1 << self.bits)).astype(np.float64) for table in self.coefficients]
 
     @cached_property
     def _largest(self) -> Floats:
-        return np.concatenate([np.abs(table).max(axis=2) for table in self._rough])
+        return np.concatenate([np.abs(table).max(axis=2) for table in self._as_floats])
 
     def coarser(self, factor: float) -> "RowMap":
-        return RowMap(self.coefficients, self.bits, self.resolution * factor, self.blur)
+        return RowMap(self.coefficients, self.bits, self.resolution * factor, self.tolerance)
 
-    def term_sizes(self, slabs: Sequence[Slab]) -> Floats:
+    def term_sizes(self, inputs: Sequence[CellColumns]) -> Floats:
         """What the outputs would be if nothing cancelled."""
-        return _sum([np.abs(table) for table in self._rough], [np.abs(values) for values in _doubles(slabs)], slabs)
+        return _sum(
+            [np.abs(table) for table in self._as_floats], [np.abs(values) for values in _doubles(inputs)], inputs
+        )
 
-    def __call__(self, slabs: Sequence[Slab]) -> Floats:
+    def __call__(self, inputs: Sequence[CellColumns]) -> Floats:
         """Outputs × rows."""
-        magnitudes = np.array([column.magnitude() for slab in slabs for column in slab.columns])
+        magnitudes = np.array([column.magnitude() for group in inputs for column in group.columns])
         if (magnitudes @ self._largest <= self.resolution).all():
-            return _sum(self._rough, _doubles(slabs), slabs)
-        columns = [[column.limbs() for column in slab.columns] for slab in slabs]
+            return _sum(self._as_floats, _doubles(inputs), inputs)
+        columns = [[column.limbs() for column in group.columns] for group in inputs]
         # Peaks are rounded up to a power of 16, so that most blocks share their layers.
         peaks = tuple(tuple(16.0 ** math.ceil(math.log(max(c.peak, 1.0), 16)) for c in group) for group in columns)
-        layers, last_bound = self._layers(tuple(map(cut_of, columns)), peaks)
+        cuts = tuple(map(cut_of, columns))
+        if not (known := self._layers.get((cuts, peaks))):
+            if len(self._layers) >= _CACHED_CUTS:
+                self._layers = {}
+            known = self._layers[cuts, peaks] = self._cut_layers(cuts, peaks)
+        layers, last_bound = known
         limbs = [np.concatenate([column.parts for column in group], dtype=np.float64) for group in columns]
-        total = _sum(layers[0], limbs, slabs)
+        total = _sum(layers[0], limbs, inputs)
         for layer in layers[1:]:
-            total += _sum(layer, limbs, slabs)
+            total += _sum(layer, limbs, inputs)
 
-        sizes, blur = np.abs(total), self.blur[:, None]
-        rows = np.flatnonzero((sizes <= last_bound[:, None] * 2.0**-50 + blur).any(axis=0))
+        sizes, tolerance = np.abs(total), self.tolerance[:, None]
+        rows = np.flatnonzero((sizes <= last_bound[:, None] * _LAST_LAYER_ERROR + tolerance).any(axis=0))
         if len(rows):  # these may be nothing but the rounding of the last layer
-            subset = [Slab(slab.columns, None if slab.cells is None else slab.cells[rows]) for slab in slabs]
+            subset = [
+                CellColumns(group.columns, None if group.cells is None else group.cells[rows]) for group in inputs
+            ]
             errors = _sum([np.abs(table) for table in layers[-1]], [np.abs(part[:, rows]) for part in limbs], subset)
-            total[:, rows] = np.where(sizes[:, rows] <= errors * 2.0**-50 + blur, 0.0, total[:, rows])
+            total[:, rows] = np.where(sizes[:, rows] <= errors * _LAST_LAYER_ERROR + tolerance, 0.0, total[:, rows])
         return total
 
-    def squared_length(self, slabs: Sequence[Slab], row: int) -> Fraction:
+    def squared_length(self, inputs: Sequence[CellColumns], row: int) -> Fraction:
         """Of the outputs of one row, unrounded."""
-        values = [column.at(row) for slab in slabs for column in slab.columns]
+        values = [column.at(row) for group in inputs for column in group.columns]
         unit = common_unit(values)
         tables = [
-            table[:, :, 0 if slab.cells is None else slab.cells[row]] for table, slab in zip(self.coefficients, slabs)
+            table[:, :, 0 if group.cells is None else group.cells[row]]
+            for table, group in zip(self.coefficients, inputs)
         ]
         outputs = bigs(multiple(value, unit) for value in values) @ np.concatenate(tables)
         return Fraction(int(outputs @ outputs), 1 << 2 * self.bits) * unit**2
@@ -101,28 +113,28 @@ class RowMap:
         one = 1 << self.bits
         layers: list[list[Floats]] = []
         while True:
-            rough = [(rest / one).astype(np.float64) for rest in rests]
-            bound = np.array(peaks) @ np.concatenate([np.abs(table).max(axis=2) for table in rough])
+            as_floats = [(rest / one).astype(np.float64) for rest in rests]
+            bound = np.array(peaks) @ np.concatenate([np.abs(table).max(axis=2) for table in as_floats])
             if (bound <= self.resolution).all() or len(layers) == _MOST_LAYERS:
-                return [*layers, rough], bound
+                return [*layers, as_floats], bound
             grid = np.maximum(np.frexp(bound)[1] - 51, -self.bits)[:, None]
             shifts = (grid + self.bits).astype(object)
-            counts = [np.rint(np.ldexp(table, -grid)) for table in rough]
+            counts = [np.rint(np.ldexp(table, -grid)) for table in as_floats]
             layers.append([np.ldexp(count, grid) for count in counts])
             rests = [rest - (count.astype(np.int64).astype(object) << shifts) for rest, count in zip(rests, counts)]
 
 
-def _doubles(slabs: Sequence[Slab]) -> list[Floats]:
-    return [np.array([column.doubles() for column in slab.columns]) for slab in slabs]
+def _doubles(inputs: Sequence[CellColumns]) -> list[Floats]:
+    return [np.array([column.doubles() for column in group.columns]) for group in inputs]
 
 
-def _sum(tables: Sequence[Floats], values: Sequence[Floats], slabs: Sequence[Slab]) -> Floats:
+def _sum(tables: Sequence[Floats], values: Sequence[Floats], inputs: Sequence[CellColumns]) -> Floats:
     total: Floats | None = None
-    for table, rows, slab in zip(tables, values, slabs):
-        if slab.cells is None:
+    for table, rows, group in zip(tables, values, inputs):
+        if group.cells is None:
             terms = iter([np.dot(table[:, :, 0].T, rows)])
         else:
-            terms = (by_cell.take(slab.cells, axis=1) * row for by_cell, row in zip(table, rows))
+            terms = (by_cell.take(group.cells, axis=1) * row for by_cell, row in zip(table, rows))
         for term in terms:
             total = term if total is None else np.add(total, term, out=total)
     assert total is not None

@@ -37,6 +37,10 @@ class Products:
         return is_alike
 
 
+def limb_count(columns: Sequence[Exact]) -> int:
+    return sum(len(column.parts) for column in columns)
+
+
 def cut_of(columns: Sequence[Exact]) -> Cut:
     return tuple((column.scale, len(column.parts)) for column in columns)
 
@@ -46,7 +50,7 @@ def cross_products(
 ) -> Products:
     """Columns must be cut into limbs. `cells` gives each row's flat position in a table of that `shape`."""
     rows, count = left[0].size, math.prod(shape)
-    limb_pairs = _limb_count(left) * _limb_count(right)
+    limb_pairs = limb_count(left) * limb_count(right)
     if cells is None:
         sums = _by_blas(left, right, [0, rows])
     elif limb_pairs > 32 and rows * limb_pairs > 20_000 * count:  # enough work in each cell to repay a sort
@@ -64,7 +68,7 @@ def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int]) ->
         return np.concatenate([column.parts[:, rows] for column in columns], dtype=np.float64)
 
     is_square = len(left) == len(right) and all(one is other for one, other in zip(left, right))
-    sums = np.zeros((len(edges) - 1, _limb_count(left), _limb_count(right)), np.int64)
+    sums = np.zeros((len(edges) - 1, limb_count(left), limb_count(right)), np.int64)
     for total, first, last in zip(sums, edges, edges[1:]):
         for start in range(first, last, _BLAS_ROWS):
             rows = slice(start, min(start + _BLAS_ROWS, last))
@@ -72,13 +76,10 @@ def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int]) ->
             tiles = (stacked(left[at : at + _TILE], rows) for at in range(0, len(left), _TILE))
             for tile in [limbs] if is_square else tiles:
                 # Unlike @, dot lets other threads run however small its result. It halves the work for a square.
-                part = total[done : (done := done + len(tile))]
+                part = total[done : done + len(tile)]
+                done += len(tile)
                 np.add(part, np.dot(tile, limbs.T), out=part, dtype=np.int64, casting="unsafe")
     return sums
-
-
-def _limb_count(columns: Sequence[Exact]) -> int:
-    return sum(len(column.parts) for column in columns)
 
 
 def _by_scatter(left: Sequence[Exact], right: Sequence[Exact], cells: Ints, count: int) -> Ints:
@@ -144,12 +145,30 @@ class CrossSums:
 
     def __init__(self, left_columns: int, right_columns: int, factors: int = 0) -> None:
         self._left, self._right = _Side(left_columns), _Side(right_columns)
+        self._waiting: list[Products] = []  # a single block's sums get no further than this
         self._recent: Ints = np.zeros((0,) * (factors + 2), np.int64)
         self._recent_rows = 0
         self._total: Bigs | None = None
 
+    def include(self, products: Products) -> None:
+        """Add products whose levels are numbered as the total's are."""
+        if not any(earlier.absorb(products) for earlier in self._waiting):
+            self._waiting.append(products)
+
+    def merge(self, other: "CrossSums", levels: Sequence[Ints] = ()) -> None:
+        """`levels` says, for each factor, which of this total's levels the other's are."""
+        for products in other._waiting:
+            self.add(products, levels)
+        other._carry()
+        if other._total is not None:
+            left, right = (tuple((unit or ONE, 1) for unit in side.units) for side in (other._left, other._right))
+            self._carry()
+            self._recent = self._recent.astype(object)
+            self.add(Products(left, right, other._total, _INT64_ROWS), levels)
+
     def add(self, products: Products, levels: Sequence[Ints] = ()) -> None:
-        """`levels` says, for each factor, which levels of the total the block's levels are."""
+        """`levels` says, for each factor, which of the total's levels those of the products are."""
+        levels = [ids[:count] for ids, count in zip(levels, products.sums.shape)]
         slots = self._left.place(products.left), self._right.place(products.right)
         needed = (*(int(ids.max()) + 1 for ids in levels), len(self._left.slots), len(self._right.slots))
         self._recent = _grown(self._recent, needed)
@@ -159,8 +178,6 @@ class CrossSums:
             right = np.array(slots[1])
             for slot, sums in zip(slots[0], products.sums):
                 self._recent[slot, right] += sums
-        elif any(np.bincount(ids).max() > 1 for ids in levels):
-            np.add.at(self._recent, np.ix_(*levels, *map(np.array, slots)), products.sums)
         else:
             self._recent[np.ix_(*levels, *map(np.array, slots))] += products.sums
         self._recent_rows += products.rows
@@ -168,6 +185,9 @@ class CrossSums:
             self._carry()
 
     def _carry(self) -> None:
+        """Move the recent int64 sums into the total."""
+        if not self._recent_rows:
+            return
         left_factors, right_factors = self._left.refine_units(), self._right.refine_units()
         by_left = self._left.join_limbs(np.moveaxis(self._recent, -2, 0))
         recent = np.moveaxis(self._right.join_limbs(np.moveaxis(by_left, -1, 0)), (0, 1), (-1, -2))
@@ -181,8 +201,10 @@ class CrossSums:
         self._right.forget()
 
     def right_units(self) -> list[Fraction]:
-        if self._recent_rows:
-            self._carry()
+        while self._waiting:
+            products = self._waiting.pop()
+            self.add(products, [np.arange(count) for count in products.sums.shape[:-2]])
+        self._carry()
         return [unit or ONE for unit in self._right.units]
 
     def total(self, left_units: Sequence[Fraction], right_units: Sequence[Fraction]) -> Bigs:

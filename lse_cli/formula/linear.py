@@ -1,18 +1,24 @@
-"""Expressions that are linear in the coefficients, as typed after --estimate, --test and --constraint."""
+"""Expressions in the coefficients' names, as typed after --estimate, --test and --constraint."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from lse_cli.errors import ModelError, suggestion
-from lse_cli.formula.parser import NUMBER, Parser, Source
-from lse_cli.formula.tree import NAME, Chain, Name, Node, Number, Wrapped
+from lse_cli.errors import ModelError, UsageError, suggestion
+from lse_cli.formula.parser import NUMBER, NUMERIC_FUNCTIONS, Parser, TypedText
+from lse_cli.formula.tree import NAME, Call, Chain, Name, Node, Number, Wrapped, names_in, walk
 
+_NOT_LINEAR = "the expression must be linear: coefficients times numbers, added up."
 _GOES_ON = re.compile(r"[\w.]|\s*[\[(:]")
 _NAME_LIKE = re.compile(
     rf"\(\s*intercept\s*\)|(?:`[^`]*`|{NAME.pattern})(?:\[[^\]]*\]|\([^)]*\)|:?{NAME.pattern})*", re.I
 )
+_FUNCTION = re.compile(rf"(?:{'|'.join(NUMERIC_FUNCTIONS)})\s*\(")
+
+
+class NotLinearError(UsageError):
+    pass
 
 
 @dataclass
@@ -47,7 +53,7 @@ def squeezed(name: str) -> str:
 def pasteable(name: str) -> str:
     """The name as it must be typed inside a longer expression."""
     outside = re.sub(r"\[[^\]]*\]|\(.*\)", "", name)
-    return f"`{name}`" if (NUMBER.fullmatch(name) or re.search(r"[-+*/=,]", outside)) and "`" not in name else name
+    return f"`{name}`" if (NUMBER.fullmatch(name) or re.search(r"[-+*/=,^]", outside)) and "`" not in name else name
 
 
 class Vocabulary:
@@ -62,11 +68,26 @@ class Vocabulary:
             self._by_folded[key.casefold()] = None if key.casefold() in self._by_folded else name
         self._longest = max(map(len, self._by_squeezed), default=0)
 
-    def expression(self, text: str, option: str) -> Expression:
+    def position(self, name: str) -> int:
+        return self._positions[name]
+
+    def tree(self, text: str, option: str) -> Node:
+        """Any arithmetic on coefficients. Its names are theirs."""
         parser = self._parser(text, option)
         node = parser.expression()
         parser.end()
-        return self._naming_some(self._evaluate(node, parser.source), parser.source)
+        for part in walk(node):
+            is_function = isinstance(part, Call) and part.function in NUMERIC_FUNCTIONS
+            is_operation = isinstance(part, Wrapped) or (isinstance(part, Chain) and ":" not in part.operators)
+            if not (is_function or is_operation or isinstance(part, Name | Number)):
+                parser.typed.fail(part.at, "only coefficients, numbers and functions such as exp() can be used.")
+        if not names_in(node):
+            parser.typed.fail(0, "no coefficient is named.")
+        return node
+
+    def expression(self, text: str, option: str) -> Expression:
+        """Raises NotLinearError if it is not linear."""
+        return self._evaluate(self.tree(text, option), TypedText(text, option))
 
     def equations(self, text: str, option: str) -> list[Expression]:
         """Each as `expression = 0`. `a = b = c` is two equations, and a lone `a` means `a = 0`."""
@@ -77,28 +98,28 @@ class Vocabulary:
             while parser.take("==", "="):
                 sides.append(parser.expression())
             for left, right in zip(sides, sides[1:] or [Number(Fraction(0), "0")]):
-                difference = self._evaluate(Chain("-", (left, right)), parser.source)
-                equations.append(self._naming_some(difference, parser.source))
+                difference = self._evaluate(Chain("-", (left, right)), parser.typed)
+                equations.append(self._naming_some(difference, parser.typed))
             if not parser.take(","):
                 parser.end()
                 return equations
 
     @staticmethod
-    def _naming_some(expression: Expression, source: Source) -> Expression:
+    def _naming_some(expression: Expression, typed: TypedText) -> Expression:
         if not expression.multipliers:
-            source.fail(0, "no coefficient is named.")
+            typed.fail(0, "no coefficient is named.")
         return expression
 
     def _parser(self, text: str, option: str) -> Parser:
-        return Parser(Source(text, option), lambda at: self._find(text, at, option))
+        return Parser(TypedText(text, option), lambda at: self._find(text, at, option))
 
     def _find(self, text: str, at: int, option: str) -> tuple[str, int] | None:
-        found, typed = None, ""
+        found, letters = None, ""
         for character, end in _significant(text, at):
-            typed += character
-            if len(typed) > self._longest:
+            letters += character
+            if len(letters) > self._longest:
                 break
-            name = self._by_squeezed.get(typed) or self._by_folded.get(typed.casefold())
+            name = self._by_squeezed.get(letters) or self._by_folded.get(letters.casefold())
             if not name:
                 continue
             if text.count("`", at, end) % 2:
@@ -108,36 +129,36 @@ class Vocabulary:
             spelled = text[at:end]
             if not _GOES_ON.match(text, end) and not NUMBER.fullmatch(spelled):
                 found = next((exact for exact in (spelled, spelled.strip("`")) if exact in self._positions), name), end
-        if not found and (unknown := _NAME_LIKE.match(text, at)):
+        if not found and not _FUNCTION.match(text, at) and (unknown := _NAME_LIKE.match(text, at)):
             hint = suggestion(unknown[0], self._names, "coefficients")
             raise ModelError(f"{option}: the model has no coefficient '{unknown[0]}'. {hint}")
         return found
 
-    def _evaluate(self, node: Node, source: Source) -> Expression:
+    def _evaluate(self, node: Node, typed: TypedText) -> Expression:
         match node:
             case Name(name) if name in self._positions:
                 return Expression({self._positions[name]: Fraction(1)})
             case Number(value):
                 return Expression({}, value)
             case Wrapped(operator, operand):
-                return self._evaluate(operand, source).times(Fraction(-1 if operator == "-" else 1))
+                return self._evaluate(operand, typed).times(Fraction(-1 if operator == "-" else 1))
             case Chain(operators, operands):
-                total = self._evaluate(operands[0], source)
+                total = self._evaluate(operands[0], typed)
                 for operator, operand in zip(operators, operands[1:]):
-                    total = self._apply(total, operator, self._evaluate(operand, source), source, operand.at)
+                    total = self._apply(total, operator, self._evaluate(operand, typed), typed, operand.at)
                 return total
-        source.fail(node.at, "only coefficients and numbers can be used.")
+        typed.fail(node.at, _NOT_LINEAR, NotLinearError)
 
     @staticmethod
-    def _apply(left: Expression, operator: str, right: Expression, source: Source, at: int) -> Expression:
+    def _apply(left: Expression, operator: str, right: Expression, typed: TypedText, at: int) -> Expression:
         if operator in "+-":
             return left.add(right if operator == "+" else right.times(Fraction(-1)))
         if operator == "*" and not (left.multipliers and right.multipliers):
             return right.times(left.constant) if right.multipliers else left.times(right.constant)
         if operator == "/" and not right.multipliers:
-            return left.times(1 / right.constant) if right.constant else source.fail(at, "this divides by zero.")
+            return left.times(1 / right.constant) if right.constant else typed.fail(at, "this divides by zero.")
         if operator == "^" and not left.multipliers and not right.multipliers:
             size = max(abs(left.constant.numerator), left.constant.denominator).bit_length()
             if right.constant.denominator == 1 and 0 <= right.constant * size <= 4000:
                 return Expression({}, left.constant ** int(right.constant))
-        source.fail(at, "the expression must be linear: coefficients times numbers, added up.")
+        typed.fail(at, _NOT_LINEAR, NotLinearError)

@@ -1,4 +1,4 @@
-"""A precedence parser for R's notation. From loose to tight: `+ -`, `* /`, `:`, a sign, `^`."""
+"""A parser for R's notation. From loose to tight: `|`, `&`, `!`, comparisons, `+ -`, `* /`, `:`, a sign, `^`."""
 
 import re
 from collections.abc import Callable
@@ -7,37 +7,69 @@ from fractions import Fraction
 from typing import NoReturn
 
 from lse_cli import limits
-from lse_cli.errors import UsageError, suggestion
-from lse_cli.formula.tree import NAME, Call, Chain, Dot, Name, Node, Number, Wrapped, show, walk
+from lse_cli.errors import UsageError, likely_slips, listing
+from lse_cli.formula.tree import (
+    COMPARISONS,
+    NAME,
+    Call,
+    Chain,
+    Condition,
+    Dot,
+    Name,
+    Node,
+    Number,
+    RowNumber,
+    Text,
+    Wrapped,
+    bare,
+    children,
+    show,
+    walk,
+)
 
-ARITHMETIC_FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "I")
-LEARNT_FUNCTIONS = ("center", "scale", "poly")
-FUNCTIONS = (*ARITHMETIC_FUNCTIONS, *LEARNT_FUNCTIONS, "factor", "offset")
-_OTHER_SPELLINGS = {"C": "factor", "as.factor": "factor", "ln": "log", "centre": "center", "np.log": "log"}
+NUMERIC_FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "asin", "asinh")
+FITTED_TRANSFORMS = ("center", "scale", "poly")  # each takes something, such as the mean, from the rows of the fit
+TERM_FUNCTIONS = ("factor", "poly", "offset", "Error")  # these have no value as a number
+FUNCTIONS = (*NUMERIC_FUNCTIONS, "pmin", "pmax", "I", "center", "scale", *TERM_FUNCTIONS, "is.na", "row")
+
+_NO_LAGS = "lse has no lags, leads or differences. Make that column before lse reads the file."
+_HABITS = {
+    **dict.fromkeys(("C", "as.factor", "i"), "Write factor()."),
+    **dict.fromkeys(("ln", "np.log"), "Write log()."),
+    **dict.fromkeys(("lag", "lead", "diff", "shift", "L", "l", "D", "d", "F"), _NO_LAGS),
+    **dict.fromkeys(("isna", "is.nan", "missing"), "Write is.na()."),
+    "centre": "Write center().",
+    "min": "For the smaller value in each row, write pmin().",
+    "max": "For the larger value in each row, write pmax().",
+    "ifelse": "A condition is already 1 or 0, as in I(x > 5).",
+    "cbind": "Fit one response at a time. For repeated measures, use --stack time=y1,y2 with Error().",
+    "c": "A list goes after %in%, as in g %in% c(1, 2).",
+}
 
 NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
+_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
 _LEVELS = ("+-", "*/", ":")
 
 
 @dataclass(frozen=True)
-class Source:
+class TypedText:
     """Text that the user typed, and what to call it in an error."""
 
     text: str
     what: str = "the formula"
 
-    def fail(self, at: int, cause: str) -> NoReturn:
+    def fail(self, at: int, cause: str, kind: type[UsageError] = UsageError) -> NoReturn:
         before, after = self.text[:at], self.text[at:]
         before = before if len(before) <= 40 else "..." + before[-37:]
         after = after if len(after) <= 30 else after[:27] + "..."
-        raise UsageError(f"in {self.what}, {cause}", re.sub(r"\s", " ", f"  {before}[here]{after}"))
+        raise kind(f"in {self.what}, {cause}", re.sub(r"\s", " ", f"  {before}[here]{after}"))
 
 
 class Parser:
-    def __init__(self, source: Source, find_name: Callable[[int], tuple[str, int] | None] | None = None) -> None:
+    def __init__(self, typed: TypedText, find_name: Callable[[int], tuple[str, int] | None] | None = None) -> None:
         """`find_name` recognises, at a position, a name that the usual rules would take apart; it returns its end."""
-        self.source, self._text, self._find_name = source, source.text, find_name
+        self.typed, self._text, self._find_name = typed, typed.text, find_name
         self._position = self._depth = 0
 
     @property
@@ -66,10 +98,54 @@ class Parser:
     def _unexpected(self, otherwise: str) -> NoReturn:
         found = self._text[self.at : self.at + 1]
         if found == ")":
-            self.source.fail(self.at, "this ) is unexpected.")
-        if found and found in "~,=":
-            self.source.fail(self.at, f"this {found} is unexpected.")
-        self.source.fail(self.at, f"{otherwise}. A name with spaces or symbols goes in `backticks`.")
+            self.typed.fail(self.at, "this ) is unexpected.")
+        if found == "=":
+            self.typed.fail(self.at, "this = is unexpected. To compare, write ==.")
+        if found and found in "<>!&%":
+            self.typed.fail(
+                self.at, f"this {found} is unexpected. Among terms, a condition goes in I(), as in I(x > 5)."
+            )
+        if habit := re.match(r"(and|or|in)\b", self._text[self.at :], re.IGNORECASE):
+            symbol = {"and": "&", "or": "|", "in": "%in% c(...)"}[habit[1].lower()]
+            self.typed.fail(self.at, f"write {symbol} for '{habit[1]}'.")
+        if found and found in "~,|":
+            self.typed.fail(self.at, f"this {found} is unexpected.")
+        self.typed.fail(self.at, f"{otherwise}. A name with spaces or symbols goes in `backticks`.")
+
+    def condition(self, operator: str = "|") -> Node:
+        """A condition, or just arithmetic."""
+        at, operands = self.at, []
+        while True:
+            operands.append(self.condition("&") if operator == "|" else self._comparison())
+            if not self.take(operator * 2, operator):
+                return Condition(operator, tuple(operands), at=at) if len(operands) > 1 else operands[0]
+
+    def _comparison(self) -> Node:
+        at = self.at
+        if self.take("!"):
+            return Condition("!", (self._nested(self._comparison),), at=at)
+        left = self.expression()
+        if self.take("%in%"):
+            return Condition("%in%", (left, *map(_label_if_logical, self._values())), at=at)
+        if not (operator := self.take(*COMPARISONS)):
+            return left
+        comparison = Condition(operator, (left, _label_if_logical(self.expression())), at=at)
+        if self._text.startswith(COMPARISONS, self.at):
+            self.typed.fail(self.at, "comparisons cannot be chained. Join two with &, as in 1 < x & x < 5.")
+        return comparison
+
+    def _values(self) -> list[Node]:
+        opened = self._match(re.compile(r"c\s*\("))
+        if not opened:
+            self.typed.fail(self.at, '%in% needs a list, as in c(1, 2) or c("a", "b").')
+        return self._arguments(opened.end() - 1)
+
+    def _arguments(self, opened: int) -> list[Node]:
+        arguments = [self._nested(self.condition)]
+        while self.take(","):
+            arguments.append(self._nested(self.condition))
+        self._close(opened)
+        return arguments
 
     def expression(self, level: int = 0) -> Node:
         if level == len(_LEVELS):
@@ -83,7 +159,7 @@ class Parser:
     def _nested(self, parse: Callable[[], Node]) -> Node:
         self._depth += 1
         if self._depth > limits.NESTING:
-            self.source.fail(self.at, f"the nesting passes the limit of {limits.NESTING} levels.")
+            self.typed.fail(self.at, f"the nesting passes the limit of {limits.NESTING} levels.")
         node = parse()
         self._depth -= 1
         return node
@@ -101,65 +177,119 @@ class Parser:
             name, self._position = found
             return Name(name, at=at)
         if self.take("("):
-            inner = self._nested(self.expression)
+            inner = self._nested(self.condition)
             self._close(at)
             return Wrapped("(", inner, at=at)
         if match := self._match(NUMBER):
             if len(match[0]) > 400:
-                self.source.fail(at, "this number is too long.")
+                self.typed.fail(at, "this number is too long.")
             return Number(Fraction(match[0]), match[0], at=at)
         if match := self._match(_BACKTICKS):
             return Name(re.sub(r"\\([`\\])", r"\1", match[1]), at=at)
+        if match := self._match(_QUOTED):
+            return Text(re.sub(r"""\\(["'\\])""", r"\1", match[1] or match[2] or ""), at=at)
         if match := self._match(NAME):
             if self.take("("):
                 return self._call(match[0], at)
             return Dot(at=at) if match[0] == "." else Name(match[0], at=at)
-        if self.take("`"):
-            self.source.fail(at, "this backtick is never closed.")
+        if mark := self.take("`", '"', "'"):
+            self.typed.fail(at, f"this {'backtick' if mark == '`' else 'quote'} is never closed.")
         if at == len(self._text):
-            self.source.fail(at, "a name or number is missing at the end.")
+            self.typed.fail(at, "a name or number is missing at the end.")
         self._unexpected("a name or number should come next")
 
     def _close(self, opened: int) -> None:
         if self.at == len(self._text):
-            self.source.fail(opened, "this ( is never closed.")
+            self.typed.fail(opened, "this ( is never closed.")
         if not self.take(")"):
             self._unexpected("an operator or ) is missing")
 
     def _call(self, function: str, at: int) -> Node:
+        opened = self._position - 1
         if function not in FUNCTIONS:
-            known = _OTHER_SPELLINGS.get(function)
-            hint = f"Write {known}()." if known else suggestion(function, FUNCTIONS, "functions")
-            self.source.fail(at, f"there is no function {function}(). {hint}")
-        operand = self._nested(self.expression)
-        degree, is_raw = self._poly_arguments() if function == "poly" else (1, False)
-        if self.take(","):
-            self.source.fail(self._position - 1, f"{function}() has too many arguments.")
-        self._close(at + len(function))
-        return Call(function, operand, degree, is_raw, at=at)
+            self.typed.fail(at, f"there is no function {function}(). {_instead_of(function)}")
+        if function == "row":
+            self._close(opened)
+            return RowNumber(at=at)
+        if function == "poly":
+            call = Call(function, self._nested(self.condition), *self._poly_arguments(), at=at)
+            if self.take(","):
+                self.typed.fail(self._position - 1, "poly() has too many arguments.")
+            self._close(opened)
+            return call
+        operand, *more = self._arguments(opened)
+        if function in ("pmin", "pmax") and not more:
+            self.typed.fail(at, f"{function}() needs two arguments or more, as in {function}(x, 0).")
+        if function not in ("pmin", "pmax") and more:
+            self.typed.fail(more[0].at, f"{function}() has too many arguments.")
+        if function == "is.na":
+            return Condition(function, (operand,), at=at)
+        return Call(function, operand, more=tuple(more), at=at)
 
     def _poly_arguments(self) -> tuple[int, bool]:
         degree = self._match(re.compile(r",\s*(?:degree\s*=\s*)?([0-9]{1,9})(?![0-9.])"))
         if not degree or not 1 <= int(degree[1]) <= limits.DEGREE:
-            self.source.fail(self.at, f"poly() needs a degree from 1 to {limits.DEGREE}, as in poly(x, 3).")
+            self.typed.fail(self.at, f"poly() needs a degree from 1 to {limits.DEGREE}, as in poly(x, 3).")
         raw = self._match(re.compile(r",\s*raw\s*=\s*(TRUE|FALSE|T|F)\b", re.IGNORECASE))
         return int(degree[1]), bool(raw and raw[1][0] in "Tt")
 
 
-def check_arithmetic(node: Node, source: Source, forbidden: tuple[str, ...] = ()) -> None:
+def _instead_of(function: str) -> str:
+    if function in _HABITS:
+        return _HABITS[function]
+    # A slip in a short name would as likely be another function: tan() is not asin().
+    slips = [
+        name for name in likely_slips(function, FUNCTIONS) if len(function) > 5 or name.lower() == function.lower()
+    ]
+    return f"Did you mean {slips[0]}()?" if slips else f"The functions are {listing(FUNCTIONS, len(FUNCTIONS))}."
+
+
+def _label_if_logical(node: Node) -> Node:
+    return Text(node.name, at=node.at) if isinstance(node, Name) and node.name in ("TRUE", "FALSE") else node
+
+
+def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = ()) -> None:
     """Refuse what has a meaning among terms, but none as a number."""
+    _check_operands(Wrapped("(", node), typed)
     for part in walk(node):
         if isinstance(part, Dot):
-            source.fail(part.at, "the dot stands for many columns, so it cannot be part of a calculation.")
+            typed.fail(part.at, "the dot stands for many columns, so it cannot be part of a calculation.")
         if isinstance(part, Chain) and ":" in part.operators:
-            source.fail(part.at, "a colon has no meaning in a calculation. Multiply with *.")
-        if isinstance(part, Call) and part.function in ("factor", "poly", "offset", *forbidden):
-            source.fail(part.at, f"{show(part)} cannot be part of this calculation.")
+            typed.fail(part.at, "a colon has no meaning in a calculation. Multiply with *, or list every value.")
+        if isinstance(part, Call) and part.function in (*TERM_FUNCTIONS, *forbidden):
+            typed.fail(part.at, f"{show(part)} cannot be part of this calculation.")
+        _check_operands(part, typed)
 
 
-def parse_arithmetic(text: str, what: str, forbidden: tuple[str, ...] = LEARNT_FUNCTIONS) -> Node:
-    parser = Parser(Source(text, what))
-    node = parser.expression()
+def _check_operands(node: Node, typed: TypedText) -> None:
+    operands = children(node)
+    operator = node.operator if isinstance(node, Condition) else ""
+    texts = [operand for operand in operands if isinstance(operand, Text)]
+    if operator in ("&", "|", "!"):
+        for operand in operands:
+            _require_condition(operand, typed)
+    elif texts and operator in (*COMPARISONS, "%in%"):
+        others = [bare(operand) for operand in operands if not isinstance(operand, Text)]
+        if len(others) != 1 or not isinstance(others[0], Name) or (operator == "%in%" and operands[0] in texts):
+            typed.fail(texts[0].at, "text can only be compared with a column, and not with a number.")
+    elif texts:
+        typed.fail(texts[0].at, "text in quotes is only for comparing. A column's name goes in `backticks`.")
+
+
+def _require_condition(node: Node, typed: TypedText) -> None:
+    if not isinstance(bare(node), Condition):
+        typed.fail(node.at, f'{show(node)} is not a condition. Compare it with something, as in x > 0 or g == "a".')
+
+
+def parse_arithmetic(text: str, what: str, forbidden: tuple[str, ...] = FITTED_TRANSFORMS) -> Node:
+    parser = Parser(TypedText(text, what))
+    node = parser.condition()
     parser.end()
-    check_arithmetic(node, parser.source, forbidden)
+    check_arithmetic(node, parser.typed, forbidden)
+    return node
+
+
+def parse_condition(text: str, what: str) -> Node:
+    node = parse_arithmetic(text, what)
+    _require_condition(node, TypedText(text, what))
     return node

@@ -6,13 +6,33 @@ from typing import TypeAlias
 
 from lse_cli import limits
 from lse_cli.errors import InputError
-from lse_cli.formula.parser import Parser, Source, check_arithmetic
-from lse_cli.formula.tree import Call, Chain, Dot, Name, Node, Number, Wrapped, names_in, quoted, renamed, show, walk
+from lse_cli.formula.parser import Parser, TypedText, check_arithmetic
+from lse_cli.formula.tree import (
+    Call,
+    Chain,
+    Condition,
+    Dot,
+    Name,
+    Node,
+    Number,
+    RowNumber,
+    Text,
+    Wrapped,
+    children,
+    names_in,
+    quoted,
+    renamed,
+    show,
+    substituted,
+    walk,
+)
 
 Term: TypeAlias = tuple[Node, ...]  # its variables, in the order in which the formula first names them
+Crossed: TypeAlias = tuple[str, ...]  # columns whose combinations of labels are the levels of one factor
 _Terms: TypeAlias = dict[int, None]  # an ordered set of terms, each a bit set of variables
 
 _MOST_TERMS_BEFORE_REMOVAL = 10 * limits.MODEL_COLUMNS
+_AFTER_THE_BAR = "after the bar"
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,8 @@ class Formula:
     terms: tuple[Term, ...]
     offsets: tuple[Node, ...]
     has_intercept: bool
+    error_terms: tuple[Crossed, ...] = ()  # from Error(), the coarsest first
+    absorbed: tuple[Crossed, ...] = ()  # after the bar
 
     @property
     def variables(self) -> list[Node]:
@@ -33,31 +55,51 @@ class Formula:
 class TypedFormula:
     """A formula as it was typed, found to be well formed before any file is opened."""
 
-    source: Source
+    typed: TypedText
     left: Node | None
     right: Node
+    absorbed: Node | None
+    right_start: int
 
     @staticmethod
     def parse(text: str, what: str = "the formula") -> "TypedFormula":
-        parser = Parser(Source(text, what))
-        left = None if parser.take("~") else parser.expression()
+        parser = Parser(TypedText(text, what))
+        left = None if parser.take("~") else parser.condition()
         if left and not parser.take("~"):
             if "~" not in text:
-                parser.source.fail(parser.at, "the ~ between response and predictors is missing, as in 'y ~ x'.")
+                parser.typed.fail(parser.at, "the ~ between response and predictors is missing, as in 'y ~ x'.")
             parser.end()
-        right = parser.expression()
+        right_start, right = parser.at, parser.expression()
+        absorbed = parser.expression() if parser.take("|") else None
+        if absorbed and parser.take("|", "~"):
+            parser.typed.fail(
+                parser.at - 1, "a formula has one bar, before the absorbed factors. lse has no instruments."
+            )
         parser.end()
         if left:
-            check_arithmetic(left, parser.source)
+            check_arithmetic(left, parser.typed)
             if not names_in(left):
-                parser.source.fail(0, "the response names no column.")
-        formula = TypedFormula(parser.source, left, right)
+                parser.typed.fail(0, "the response names no column.")
+        formula = TypedFormula(parser.typed, left, right, absorbed, right_start)
         formula.resolve(str, ["\0one", "\0other"])
         return formula
 
     @property
     def names(self) -> list[str]:
-        return names_in(self.left, self.right)
+        return names_in(self.left, self.right, self.absorbed)
+
+    @property
+    def text(self) -> str:
+        return self.typed.text
+
+    @property
+    def right_text(self) -> str:
+        """All that follows the ~."""
+        return self.text[self.right_start :].strip()
+
+    @property
+    def has_error_terms(self) -> bool:
+        return any(isinstance(node, Call) and node.function == "Error" for node in walk(self.right))
 
     @property
     def has_dot(self) -> bool:
@@ -65,15 +107,52 @@ class TypedFormula:
 
     def resolve(self, find_column: Callable[[str], str], dot_columns: Sequence[str]) -> Formula:
         response = renamed(self.left, find_column) if self.left else None
-        taken = set(names_in(response))
-        algebra = _Algebra(self.source, [name for name in dot_columns if name not in taken])
+        absorbed = _absorbed(renamed(self.absorbed, find_column), self.typed) if self.absorbed else ()
+        taken = {*names_in(response), *(factor[0] for factor in absorbed if len(factor) == 1)}
+        algebra = _Algebra(self.typed, [name for name in dot_columns if name not in taken])
         masks = algebra.expand(renamed(self.right, find_column))
         _check_count(len(masks), limits.MODEL_COLUMNS)
-        variables = list(algebra.bits)
-        terms = tuple(tuple(variables[bit] for bit in _bits(mask)) for mask in sorted(masks, key=int.bit_count))
+        terms = algebra.terms_of(masks)
         if response and (response,) in terms:
-            self.source.fail(self.right.at, f"the response {show(response)} is also among the predictors.")
-        return Formula(response, terms, tuple(algebra.offsets), algebra.has_intercept)
+            self.typed.fail(self.right.at, f"the response {show(response)} is also among the predictors.")
+        has_intercept = algebra.has_intercept and not absorbed
+        return Formula(response, terms, tuple(algebra.offsets), has_intercept, algebra.error_terms, absorbed)
+
+
+def term_text(term: Term) -> str:
+    """As it can be typed."""
+    return ":".join(show(variable, quoted) for variable in term)
+
+
+def right_side_text(formula: Formula) -> str:
+    """As it can be typed, with the dot spelt out, and without Error() or the bar."""
+    parts = [*map(term_text, formula.terms), *(f"offset({show(offset, quoted)})" for offset in formula.offsets)]
+    return " + ".join(parts if formula.has_intercept or formula.absorbed else ["0", *parts]) or "1"
+
+
+def factor_column(variable: Node) -> str | None:
+    """The column inside factor()."""
+    return names_in(variable)[0] if isinstance(variable, Call) and variable.function == "factor" else None
+
+
+def _factors(node: Node, typed: TypedText, place: str) -> tuple[Crossed, ...]:
+    """The terms of a part of the formula in which every variable is a factor."""
+    for part in walk(node):
+        if isinstance(part, Dot | Number) or (isinstance(part, Call) and not factor_column(part)):
+            typed.fail(part.at, f"only the names of factors go {place}. Put {show(part, quoted)} among the predictors.")
+    algebra = _Algebra(typed, ())
+    terms = algebra.terms_of(algebra.expand(node, is_alone=False), by_order=place != _AFTER_THE_BAR)
+    return tuple(dict.fromkeys(tuple(names_in(*term)) for term in terms))
+
+
+def _absorbed(node: Node, typed: TypedText) -> tuple[Crossed, ...]:
+    def with_colons(part: Node) -> Node | None:
+        """state^year is how fixest writes state:year."""
+        if isinstance(part, Chain) and part.operators == "^":
+            return Chain(":", tuple(substituted(operand, with_colons) for operand in part.operands), at=part.at)
+        return None
+
+    return _factors(substituted(node, with_colons), typed, _AFTER_THE_BAR)
 
 
 def _bits(mask: int) -> Iterable[int]:
@@ -88,11 +167,18 @@ def _check_count(terms: int, most: int) -> None:
 
 
 class _Algebra:
-    def __init__(self, source: Source, dot_columns: Sequence[str]) -> None:
-        self._source, self._dot_columns = source, dot_columns
+    def __init__(self, typed: TypedText, dot_columns: Sequence[str]) -> None:
+        self._typed, self._dot_columns = typed, dot_columns
         self.bits: dict[Node, int] = {}
         self.offsets: list[Node] = []
         self.has_intercept = True
+        self.error_terms: tuple[Crossed, ...] = ()
+
+    def terms_of(self, masks: _Terms, by_order: bool = True) -> tuple[Term, ...]:
+        """Main effects first, then pairs, and so on; or else as they were written."""
+        variables = list(self.bits)
+        ordered = sorted(masks, key=int.bit_count) if by_order else masks
+        return tuple(tuple(variables[bit] for bit in _bits(mask)) for mask in ordered)
 
     def expand(self, node: Node, is_added: bool = True, is_alone: bool = True) -> _Terms:
         """`is_alone` is false inside an interaction, where neither the intercept nor an offset can stand."""
@@ -101,7 +187,7 @@ class _Algebra:
                 self.has_intercept = bool(value) == is_added
                 return {}
             case Number():
-                self._source.fail(node.at, "a number is not a term. Arithmetic goes inside I(), as in I(2*x).")
+                self._typed.fail(node.at, "a number is not a term. Arithmetic goes inside I(), as in I(2*x).")
             case Dot():
                 return self._variables(Name(name) for name in self._dot_columns)
             case Wrapped("-", operand):
@@ -111,15 +197,28 @@ class _Algebra:
                 return self.expand(operand, is_added, is_alone)
             case Call("offset", operand):
                 if not (is_added and is_alone):
-                    self._source.fail(node.at, "an offset can only be added.")
-                check_arithmetic(operand, self._source)
+                    self._typed.fail(node.at, "an offset can only be added.")
+                check_arithmetic(operand, self._typed)
                 if operand not in self.offsets:
                     self.offsets.append(operand)
                 return {}
+            case Call("Error", operand):
+                if self.error_terms or not (is_added and is_alone):
+                    self._typed.fail(node.at, "Error() can only be added, once, as in 'y ~ a * b + Error(block/a)'.")
+                self.error_terms = _factors(operand, self._typed, "inside Error()")
+                return {}
+            case Condition("|"):
+                advice = "For subjects or plots write + Error(subject); for fixed effects, 'y ~ x | firm'."
+                self._typed.fail(node.at, f"lse has no random effects. {advice}")
+            case Condition() | RowNumber():
+                self._typed.fail(node.at, f"this is not a term. Write I({show(node, quoted)}).")
+            case Text():
+                self._typed.fail(node.at, "a column's name goes in `backticks`, and not in quotes.")
             case Call("factor", operand) if not isinstance(operand, Name):
-                self._source.fail(operand.at, "factor() takes the name of one column.")
-            case Call(_, operand):
-                check_arithmetic(operand, self._source)
+                self._typed.fail(operand.at, "factor() takes the name of one column.")
+            case Call():
+                for argument in children(node):
+                    check_arithmetic(argument, self._typed)
                 return self._variables([node])
             case Name():
                 return self._variables([node])
@@ -140,7 +239,7 @@ class _Algebra:
         terms = self.expand(base, is_alone=False)
         is_single = len(terms) < 2 and not any(isinstance(part, Dot) for part in walk(base))
         if is_single or not isinstance(exponent, Number) or exponent.value.denominator != 1 or exponent.value < 1:
-            self._source.fail(
+            self._typed.fail(
                 node.at, f"^ crosses terms and is not arithmetic. For a power, write I({show(node, quoted)})."
             )
         crossed = terms

@@ -36,6 +36,7 @@ class Call(_Placed):
     operand: "Node"
     degree: int = 1  # these two belong to poly()
     is_raw: bool = False
+    more: tuple["Node", ...] = ()  # the further arguments of pmin() and pmax()
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,29 @@ class Chain(_Placed):
     operands: tuple["Node", ...]
 
 
-Node: TypeAlias = Name | Dot | Number | Call | Wrapped | Chain
+@dataclass(frozen=True)
+class Text(_Placed):
+    """A label or a date, in quotes."""
+
+    value: str
+
+
+@dataclass(frozen=True)
+class RowNumber(_Placed):
+    pass
+
+
+@dataclass(frozen=True)
+class Condition(_Placed):
+    """True or false in each row. Under %in%, the first operand is looked for among the others."""
+
+    operator: str  # one of COMPARISONS, or & | ! %in% is.na
+    operands: tuple["Node", ...]
+
+
+Node: TypeAlias = Name | Dot | Number | Text | RowNumber | Call | Wrapped | Chain | Condition
+
+COMPARISONS = ("==", "!=", "<=", ">=", "<", ">")
 
 
 def quoted(name: str) -> str:
@@ -73,8 +96,18 @@ def show(node: Node, spell: Callable[[str], str] = str) -> str:
             return text
         case Call("poly", operand, degree, is_raw):
             return f"poly({show(operand, spell)}, {degree}{', raw=TRUE' if is_raw else ''})"
-        case Call(function, operand):
-            return f"{function}({show(operand, spell)})"
+        case Text(value):
+            return '"' + re.sub(r'["\\]', r"\\\g<0>", value) + '"'
+        case RowNumber():
+            return "row()"
+        case Call(function) | Condition("is.na" as function):
+            return f"{function}({', '.join(show(part, spell) for part in children(node))})"
+        case Condition("!", (operand,)):
+            return f"!{show(operand, spell)}"
+        case Condition("%in%", (operand, *values)):
+            return f"{show(operand, spell)} %in% c({', '.join(show(value, spell) for value in values)})"
+        case Condition(operator, operands):
+            return f" {operator} ".join(show(operand, spell) for operand in operands)
         case Wrapped(operator, operand):
             return operator + show(operand, spell) + ")" * (operator == "(")
         case Chain(operators, operands):
@@ -82,13 +115,18 @@ def show(node: Node, spell: Callable[[str], str] = str) -> str:
             return "".join(joint + show(operand, spell) for joint, operand in zip(joints, operands))
 
 
+def children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Chain | Condition):
+        return node.operands
+    if isinstance(node, Call):
+        return node.operand, *node.more
+    return (node.operand,) if isinstance(node, Wrapped) else ()
+
+
 def walk(node: Node) -> Iterator[Node]:
     """Every node of a tree, the inner ones first."""
-    if isinstance(node, Chain):
-        for operand in node.operands:
-            yield from walk(operand)
-    elif isinstance(node, Call | Wrapped):
-        yield from walk(node.operand)
+    for child in children(node):
+        yield from walk(child)
     yield node
 
 
@@ -96,14 +134,20 @@ def names_in(*nodes: Node | None) -> list[str]:
     return list(dict.fromkeys(part.name for node in nodes if node for part in walk(node) if isinstance(part, Name)))
 
 
+def substituted(node: Node, substitute: Callable[[Node], Node | None]) -> Node:
+    """With each outermost part for which `substitute` has something else replaced by that."""
+    if other := substitute(node):
+        return other
+    parts = tuple(substituted(child, substitute) for child in children(node))
+    if isinstance(node, Chain | Condition):
+        return replace(node, operands=parts)
+    if isinstance(node, Call):
+        return replace(node, operand=parts[0], more=parts[1:])
+    return replace(node, operand=parts[0]) if isinstance(node, Wrapped) else node
+
+
 def renamed(node: Node, rename: Callable[[str], str]) -> Node:
-    if isinstance(node, Name):
-        return replace(node, name=rename(node.name))
-    if isinstance(node, Chain):
-        return replace(node, operands=tuple(renamed(operand, rename) for operand in node.operands))
-    if isinstance(node, Call | Wrapped):
-        return replace(node, operand=renamed(node.operand, rename))
-    return node
+    return substituted(node, lambda part: replace(part, name=rename(part.name)) if isinstance(part, Name) else None)
 
 
 def bare(node: Node) -> Node:

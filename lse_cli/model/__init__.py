@@ -1,1 +1,1 @@
-"""Drives the passes over the rows, holds a fit, and saves and loads it."""
+"""The statistics: fitted models, and methods and functions that ask questions of them."""

@@ -7,26 +7,27 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.exact.rational import ZERO, quotient, root_of_quotient
-from lse_cli.model.sample import Sample
+from lse_cli.design.stats import SufficientStats
+from lse_cli.exact.rational import ZERO, centred, quotient, root_of_quotient
+from lse_cli.model.base import Model
 
 
 class Cells:
     """Flat arrays over the cells, the last factor fastest. Sums are in `unit`, and squares in its square."""
 
-    def __init__(self, sample: Sample) -> None:
-        table, self.unit = sample.summary.cells(sample.factors)
+    def __init__(self, stats: SufficientStats) -> None:
+        table, self.unit = stats.cells()
         self.shape = table.shape[:-2]
         self._counts, self.sums, self.squares = (
             table[..., one, other].ravel() for one, other in ((0, 0), (0, 1), (1, 1))
         )
         self.counts: Ints = self._counts.astype(np.int64)
-        self.rounding = sample.summary.rounding(sample.layout.response)
+        self.rounding = stats.rounding(stats.plan.response)
         self.spreads: Bigs = self._spread(self._counts, self.sums, self.squares)
 
     def _spread(self, counts: Bigs, sums: Bigs, squares: Bigs) -> Bigs:
         """n times the sum of squares about the mean; zero if that is only rounding."""
-        spreads: Bigs = counts * squares - sums * sums
+        spreads: Bigs = centred(counts, sums, sums, squares)
         if self.rounding:
             noise = Fraction(self.rounding**2)
             spreads[spreads * noise.denominator <= counts * squares * noise.numerator] = 0
@@ -69,3 +70,7 @@ class Cells:
         up, down = self.unit.numerator**2, self.unit.denominator**2
         cells = zip(self.spreads, self._counts)
         return np.array([root_of_quotient(spread * up, n * (n - 1) * down) if n > 1 else np.nan for spread, n in cells])
+
+
+def cells_of(model: Model) -> Cells:
+    return Cells(model.stats)

@@ -8,72 +8,89 @@ import numpy as np
 
 from lse_cli.arrays import Bigs
 from lse_cli.core.gram import Gram
-from lse_cli.core.solve import Fit
-from lse_cli.design.basis import Basis
-from lse_cli.exact.rational import ONE, Combination, WholeCombinations, bigs, log2, root
+from lse_cli.core.solve import Solution
+from lse_cli.design.matrix import Design
+from lse_cli.exact.rational import ONE, Combination, WholeCombinations, bigs, log2, root, transposed
 from lse_cli.exact.rowwise import RowMap
 
 _FEW_ROWS = 1000  # up to here, the last digits of Q cost no time worth saving
+_GUARD_BITS = 32
+# Resolutions, relative to an output's usual size. An output errs no more than a double of that size does.
+_FINE_Q, _COARSE_Q = 2.0**-4, 2.0**10
+_FINE_RESIDUALS, _COARSE_RESIDUALS = 2.0**-10, 2.0**10
+_SPREAD_OF_PERFECT_FIT = 2.0**-20  # stands in for σ, relative to the response
 
 
-@dataclass
-class Maps:
-    fit: Fit
-    basis: Basis
-    products: Gram  # of the basis
-    columns: list[Combination]  # that were solved for
-    known: Combination  # offsets, and what constraints fix
-    response: Combination
-    total_weight: Fraction  # n, without weights
+def largest_input_bits(products: Gram, total_weight: Fraction) -> int:
+    """The binary exponent of the largest root mean square among the columns of a basis."""
+    sizes = zip(products.integers.diagonal(), products.units)
+    return int(max(square.bit_length() // 2 + log2(unit) for square, unit in sizes)) - log2(total_weight) // 2
+
+
+def in_fixed_point(combination: Combination, size: int, bits: int) -> Bigs:
+    """As a matrix of one column."""
+    column = np.zeros((size, 1), object)
+    for position, value in combination.items():
+        column[position] = (value.numerator << bits) // value.denominator
+    return column
+
+
+@dataclass(frozen=True)
+class RowMaps:
+    design: Design
+    solution: Solution
     rows: int
+    is_rounded: bool  # the columns were made in doubles, so that exact residuals would be no better
+
+    @cached_property
+    def total_weight(self) -> Fraction:
+        """Σw, which is n without weights."""
+        return self.design.gram.product(self.design.constant_column, self.design.constant_column)
 
     @cached_property
     def _bits(self) -> int:
         """Fixed-point places for multipliers of the basis: the solver's, however large the values they meet."""
-        half_weight = log2(self.total_weight) // 2
-        sizes = zip(self.products.integers.diagonal(), self.products.units)
-        largest_input = max(square.bit_length() // 2 + log2(unit) for square, unit in sizes) - half_weight
-        smallest_output = min(0, log2(self.fit.response_length), -half_weight)
-        return int(self.fit.span.bits + 32 + max(0, largest_input) - smallest_output)
+        largest_input = largest_input_bits(self.design.products, self.total_weight)
+        smallest_output = min(0, log2(self.solution.response_length), -(log2(self.total_weight) // 2))
+        return int(self.solution.span.bits + _GUARD_BITS + max(0, largest_input) - smallest_output)
 
     def _on_basis(self, scaled: Bigs, factor: Fraction = ONE) -> Bigs:
         """From multipliers of the scaled columns to multipliers of the basis."""
-        transposed: list[Combination] = [{} for _ in range(self.basis.size)]
-        for column, combination in enumerate(self.columns):
-            for position, value in combination.items():
-                transposed[position][column] = value
-        whole = WholeCombinations(transposed, [factor / length for length in self.fit.span.gram.lengths])
-        numerators = bigs(unit.numerator << self._bits - self.fit.span.bits for unit in whole.units)
-        result: Bigs = whole.of(scaled) * numerators[:, None] // bigs(unit.denominator for unit in whole.units)[:, None]
-        return result
+        span = self.solution.span
+        by_position = transposed([column.on_basis for column in self.design.columns], self.design.basis.size)
+        whole = WholeCombinations(by_position, [factor / length for length in span.gram.lengths])
+        numerators = bigs(unit.numerator << (self._bits - span.bits) for unit in whole.units)
+        denominators = bigs(unit.denominator for unit in whole.units)
+        multipliers: Bigs = whole.of(scaled) * numerators[:, None] // denominators[:, None]
+        return multipliers
 
     def _fixed(self, combination: Combination) -> Bigs:
-        column = np.zeros((self.basis.size, 1), object)
-        for position, value in combination.items():
-            column[position] = (value.numerator << self._bits) // value.denominator
-        return column
+        return in_fixed_point(combination, self.design.basis.size, self._bits)
 
-    def of(self, scaled: Bigs, precision: float = 1.0) -> RowMap:
+    def of(self, scaled: Bigs, resolution: float = 1.0) -> RowMap:
         """Rows of X times combinations of the scaled columns that have about unit length, such as those of T."""
         size = np.full(scaled.shape[1], root(1 / self.total_weight))
-        blur = size * self.fit.span.relative_error
-        return RowMap(self.basis.by_slab(self._on_basis(scaled)), self._bits, size * precision, blur)
+        tolerance = size * self.solution.span.relative_error
+        return RowMap(self.design.basis.by_block(self._on_basis(scaled)), self._bits, size * resolution, tolerance)
 
     @cached_property
     def orthonormal(self) -> RowMap:
         """Gives the rows of Q, but for the weights."""
-        return self.of(self.fit.span.basis, 2.0**-4 if self.rows <= _FEW_ROWS else 2.0**10)
+        return self.of(self.solution.span.basis, _FINE_Q if self.rows <= _FEW_ROWS else _COARSE_Q)
 
     @cached_property
     def _mean(self) -> Bigs:
-        estimated = self._on_basis(self.fit.projection.coefficients[:, None], self.fit.response_length)
-        return estimated + self._fixed(self.known)
+        estimated = self._on_basis(self.solution.projection.coefficients[:, None], self.solution.response_length)
+        return estimated + self._fixed(self.design.known)
 
     def _like_the_response(self, multipliers: Bigs) -> RowMap:
-        size = root(self.fit.response_length**2 / self.total_weight)
-        spread = root(self.fit.projection.rest / self.total_weight) or size * 2.0**-20
-        blur = size * self.fit.projection.blur
-        return RowMap(self.basis.by_slab(multipliers), self._bits, np.array([spread * 2.0**-10]), np.array([blur]))
+        size = root(self.solution.response_length**2 / self.total_weight)
+        spread = root(self.solution.projection.rss / self.total_weight) or size * _SPREAD_OF_PERFECT_FIT
+        resolution = spread * (_COARSE_RESIDUALS if self.is_rounded else _FINE_RESIDUALS)
+        tolerance = size * self.solution.projection.tolerance
+        return RowMap(
+            self.design.basis.by_block(multipliers), self._bits, np.array([resolution]), np.array([tolerance])
+        )
 
     @cached_property
     def fitted(self) -> RowMap:
@@ -81,4 +98,4 @@ class Maps:
 
     @cached_property
     def residual(self) -> RowMap:
-        return self._like_the_response(self._fixed(self.response) - self._mean)
+        return self._like_the_response(self._fixed(self.design.response) - self._mean)

@@ -1,193 +1,221 @@
-"""A fitted model without its data: all that `predict` needs, and its predictions for new rows."""
+"""A fitted model without its data: all that a prediction needs, and its predictions for new rows."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.arrays import Floats, Ints
+from lse_cli.data.block import Block, ExactBlock
+from lse_cli.data.conditions import Conditions
+from lse_cli.data.evaluate import Standardising
+from lse_cli.data.labels import label_key
+from lse_cli.data.options import ReadOptions, split_date_format
+from lse_cli.data.select import Selection, weights_of
+from lse_cli.data.source import Columns
 from lse_cli.design.basis import Basis, Factor
-from lse_cli.design.evaluate import Evaluator, Standardising
-from lse_cli.design.frame import Frame
-from lse_cli.design.layout import Stratum, slice_rows
+from lse_cli.design.features import Features, slice_rows
+from lse_cli.design.plan import TermBlock
 from lse_cli.distributions.classic import t_critical
+from lse_cli.errors import RowError
 from lse_cli.exact.column import ROUNDING
 from lse_cli.exact.rational import root
 from lse_cli.exact.rowwise import RowMap
-from lse_cli.formula.tree import Node, names_in
-from lse_cli.model.general import Model
-from lse_cli.model.robust import leans_on
-from lse_cli.reader.batch import Batch
-from lse_cli.reader.labels import loosely
-from lse_cli.reader.options import ReadOptions
+from lse_cli.formula.derived import derived_in, plain_names_in
+from lse_cli.formula.tree import Node
+from lse_cli.model.covariance import Covariance
+from lse_cli.model.linear import LinearModel
+from lse_cli.model.sandwich import Sandwich, rests_on
 
-STATUSES = ("ok", "extrapolated", "missing", "unseen_level", "not_estimable")
-_OK, _EXTRAPOLATED, _MISSING, _UNSEEN, _NOT_ESTIMABLE = range(5)
-RESULTS = 7  # fitted, its error, two intervals, and the status
+_VALUES_A_SLICE = 1 << 19
+_CANCELLED = 1e-13  # a clustered variance this far below the classical one is only rounding
 
 
-@dataclass
+class Status(IntEnum):
+    OK = 0
+    EXTRAPOLATED = 1
+    MISSING = 2
+    UNSEEN_LEVEL = 3
+    NOT_ESTIMABLE = 4
+
+
+class Predictions(NamedTuple):
+    """NaN where a row has none."""
+
+    fitted: Floats
+    std_error: Floats
+    conf_low: Floats
+    conf_high: Floats
+    pred_low: Floats
+    pred_high: Floats
+    status: Ints
+
+
+@dataclass(frozen=True)
 class Predictor:
     formula: str
     atoms: list[Node]
-    strata: list[Stratum]
+    blocks: list[TermBlock]
     levels: dict[str, list[str]]
-    learnt: dict[Node, Standardising]
+    transforms: Mapping[Node, Standardising]
     ranges: dict[str, tuple[float, float]]
     dates: list[str]
-    reading: ReadOptions  # only what gives cells their meaning: --na, --labels and --date-format
+    signs: dict[str, str]  # of currencies, and per cent
+    reading: ReadOptions  # only what gives cells their meaning
     weights: Node | None
     fitted: RowMap
     orthonormal: RowMap  # a row's coordinates on Q, whose squared length is its variance over σ²
     null: RowMap  # zero, to within its resolution, for a row that is estimable
     sigma: float
     df: int
-    middle: Floats | None  # of a robust covariance
+    meat: Floats | None  # of a robust covariance
+    is_clustered: bool
     rows_of_leverage_one: Floats
+    has_plain_levels: bool = False  # as in version 1 of the format, where the label 01 was always the level 1
 
     @staticmethod
-    def of(model: Model, options: ReadOptions, date_columns: list[str]) -> "Predictor":
-        sample, span = model.sample, model.fit.span
-        formula, layout = sample.recipe.formula, sample.layout
-        own_features = layout.features_of(formula)
-        # Leave out the response, and whatever only --against needed.
-        kept = [
-            [at for at, feature in enumerate(stratum.features) if feature in own_features] for stratum in layout.strata
-        ]
-        own_factors = {name for term in formula.terms for name in layout.factors_of(term)}
-        strata = [
-            Stratum(
-                tuple(name for name in stratum.factors if name in own_factors),
-                [stratum.features[at] for at in positions],
-            )
-            for stratum, positions in zip(layout.strata, kept)
+    def of(model: LinearModel, covariance: Covariance, formula_text: str, options: ReadOptions) -> Predictor:
+        stats, span = model.stats, model.solution.span
+        formula, plan = model.design.formula, stats.plan
+        # Leave out the response, and whatever only another model on the same rows needed.
+        own_features = plan.features_of(formula)
+        own_factors = {name for term in formula.terms for name in plan.factors_of(term)}
+        kept = [[at for at, feature in enumerate(block.features) if feature in own_features] for block in plan.blocks]
+        blocks = [
+            TermBlock(tuple(name for name in block.factors if name in own_factors), [block.features[at] for at in own])
+            for block, own in zip(plan.blocks, kept)
+            if own
         ]
 
         def trimmed(row_map: RowMap) -> RowMap:
             tables = []
-            for table, positions, stratum, cells in zip(row_map.coefficients, kept, layout.strata, model.basis.cells):
-                own_cells = cells[tuple(slice(None) if name in own_factors else 0 for name in stratum.factors)]
-                tables += [table[positions][:, :, np.ravel(own_cells)]] if positions else []
-            return RowMap(tables, row_map.bits, row_map.resolution, row_map.blur)
+            for table, own, block, cells in zip(row_map.coefficients, kept, plan.blocks, model.basis.cells):
+                own_cells = cells[tuple(slice(None) if name in own_factors else 0 for name in block.factors)]
+                tables += [table[own][:, :, np.ravel(own_cells)]] if own else []
+            return RowMap(tables, row_map.bits, row_map.resolution, row_map.tolerance)
 
         null = model.maps.of(span.null_vectors)
-        null.resolution, null.blur = span.null_noise / root(model.maps.total_weight) * sample.size**0.5, null.blur * 0
-        names = [
-            name
-            for name in names_in(*formula.variables)
-            if name not in own_factors or name in sample.recipe.roles.numbers
-        ]
-        sandwich = model.sandwich if model.inference.robust else None
+        allowed = span.null_noise / root(model.maps.total_weight) * model.n**0.5
+        sandwich = covariance if isinstance(covariance, Sandwich) else None
+        numeric = [variable for variable in formula.variables if not plan.factor_of(variable)]
+        columns = plain_names_in(*numeric, *formula.offsets)
+        signs = stats.reading.signs if stats.reading else {}
         return Predictor(
-            sample.recipe.request.formula.source.text,
-            layout.atoms,
-            [stratum for stratum in strata if stratum.features],
-            {name: factor.levels for name, factor in sample.factors.items() if name in own_factors},
-            sample.learnt,
-            _ranges(model, [name for name in names if name in layout.numeric_columns]),
-            date_columns,
-            ReadOptions(na=options.na, labels=options.labels, date_format=options.date_format),
-            sample.recipe.weights,
+            formula_text,
+            plan.atoms,
+            blocks,
+            {name: factor.levels for name, factor in stats.factors.items() if name in own_factors},
+            stats.transforms,
+            _ranges(model, columns),
+            [name for name in stats.dates if name in columns],
+            {name: sign for name, sign in signs.items() if name in columns},
+            _meanings(options, [*plan.spec.selection.columns.names], columns),
+            stats.spec.weights,
             trimmed(model.maps.fitted),
             trimmed(model.maps.orthonormal),
-            trimmed(null),
+            trimmed(RowMap(null.coefficients, null.bits, allowed, np.zeros(len(allowed)))),
             model.sigma,
-            model.inference.df,
-            sandwich.middle if sandwich else None,
+            covariance.df,
+            sandwich.meat if sandwich else None,
+            bool(sandwich and (sandwich.clusters or sandwich.tied_times)),
             sandwich.rows_of_leverage_one if sandwich else np.zeros((model.rank, 0)),
         )
 
     @cached_property
-    def numeric_columns(self) -> list[str]:
-        used = sorted({atom for stratum in self.strata for feature in stratum.features for atom, _ in feature})
-        return names_in(*(self.atoms[atom] for atom in used))
+    def selection(self) -> Selection:
+        used = sorted({atom for block in self.blocks for feature in block.features for atom, _ in feature})
+        atoms = [self.atoms[atom] for atom in used]
+        columns = Columns(
+            tuple(plain_names_in(*atoms)),
+            tuple(self.levels),
+            known_levels=self.levels,
+            has_plain_levels=self.has_plain_levels,
+        )
+        same_label = partial(label_key, merges=self.reading.merges_labels)
+        return Selection(columns, derived=tuple(derived_in(*atoms)), label_key=same_label)
 
     @cached_property
-    def basis(self) -> Basis:
-        return Basis(
-            self.strata, {name: Factor(levels, np.arange(len(levels))) for name, levels in self.levels.items()}
-        )
+    def _basis(self) -> Basis:
+        return Basis(self.blocks, {name: Factor(own, np.arange(len(own))) for name, own in self.levels.items()})
 
     @cached_property
-    def _level_positions(self) -> dict[str, dict[str, int]]:
-        return {name: {self._key(level): at for at, level in enumerate(levels)} for name, levels in self.levels.items()}
+    def _positions(self) -> dict[str, dict[str, int]]:
+        return {name: {level: at for at, level in enumerate(levels)} for name, levels in self.levels.items()}
 
-    def _key(self, level: str) -> str:
-        return loosely(level) if self.reading.labels == "merge" else level
+    def predict(self, block: Block, level: float, has_weights: bool = False) -> Predictions:
+        """ŷ ± t·se for the mean, and ŷ ± t·√(se² + σ̂²/w) for one more row."""
+        self._require_same_kinds(block)
+        fitted, std_error = np.full((2, block.size), np.nan)
+        status = np.full(block.size, Status.MISSING)
+        complete = self.selection.select(block).block
+        if complete.size:
+            exact, categories = complete.exact()
+            exact.rows = np.searchsorted(block.rows, exact.rows)
+            status[exact.rows] = Status.UNSEEN_LEVEL
+            for name, positions in self._positions.items():
+                own = np.array([positions.get(str(label), -1) for label in categories[name]])
+                exact.labels[name] = own.take(exact.labels[name])
+            is_seen = np.all([np.ones(exact.size), *(exact.labels[name] >= 0 for name in self.levels)], axis=0)
+            features = [feature for each in self.blocks for feature in each.features]
+            most_rows = min(slice_rows(features), _VALUES_A_SLICE // (len(self.orthonormal.tolerance) + 1))
+            for part in exact.take(np.flatnonzero(is_seen)).slices(most_rows) if is_seen.any() else ():
+                numbered = replace(part, rows=block.rows[part.rows])
+                fitted[part.rows], std_error[part.rows], status[part.rows] = self._means(numbered)
+        weights = np.full(block.size, np.nan if self.weights else 1.0)
+        if self.weights and has_weights:
+            weights = weights_of(self.weights, Conditions(block, self.selection.label_key), ~np.isnan(fitted))
+        spread = np.hypot(std_error, self.sigma / np.sqrt(np.where(weights > 0, weights, np.nan)))
+        mean_margin, row_margin = (t_critical(1 - level, self.df) * width for width in (std_error, spread))
+        ends = fitted - mean_margin, fitted + mean_margin, fitted - row_margin, fitted + row_margin
+        return Predictions(fitted, std_error, *ends, status)
 
-    def predict(self, batch: Batch, level: float) -> Floats:
-        """RESULTS × rows. The batch has the weights' columns if the file does."""
-        results = np.full((RESULTS, batch.size), np.nan)
-        status = results[-1]
-        status[:] = _OK
-        gaps = batch.missing()
-        labels = {}
-        for name, positions in self._level_positions.items():
-            own = batch.labels[name]
-            codes = np.array([*(positions.get(self._key(text), -1) for text in own.names), 0]).take(own.codes)
-            status[codes < 0] = _UNSEEN
-            labels[name] = codes
-        for name in gaps.keys() & {*self.numeric_columns, *self.levels}:
-            status[gaps[name]] = _MISSING
-        rows = np.flatnonzero(status == _OK)
-        if not len(rows):
-            return results
-        frame = _frame(batch, self.numeric_columns, rows)
-        frame.labels = {name: codes[rows] for name, codes in labels.items()}
-        size = min(
-            slice_rows([f for s in self.strata for f in s.features]), (1 << 19) // (len(self.orthonormal.blur) + 1)
-        )
-        for part in frame.slices(size):
-            results[0, part.rows], results[1, part.rows], status[part.rows] = self._means(part)
-        fitted, errors = results[:2]
-        critical = t_critical(1 - level, self.df)
-        spread = np.hypot(errors, self.sigma / np.sqrt(self._weights(batch, gaps)))
-        results[2:6] = [fitted + sign * critical * width for width in (errors, spread) for sign in (-1, 1)]
-        return results
+    def _require_same_kinds(self, block: Block) -> None:
+        for name in self.selection.used.numbers:
+            is_date = name in block.storage and block.storage[name].is_date
+            if is_date != (name in self.dates) and (filled := block.numbers[name].notna().to_numpy()).any():
+                here, there = ("dates", "numbers") if is_date else ("numbers", "dates")
+                cause = f"column '{name}' holds {here}, but the model was fitted on {there}."
+                raise RowError(int(block.rows[filled.argmax()]), cause)
 
-    def _means(self, frame: Frame) -> tuple[Floats, Floats, Ints]:
-        slabs = self.basis.slabs(Evaluator(frame, self.atoms, self.learnt))
-        fitted, q = self.fitted(slabs)[0], self.orthonormal(slabs)
+    def _means(self, block: ExactBlock) -> tuple[Floats, Floats, Ints]:
+        inputs = self._basis.values(Features(block, self.atoms, self.transforms))
+        fitted, q = self.fitted(inputs)[0], self.orthonormal(inputs)
         squares = np.einsum("ij,ij->j", q, q)
-        variances = squares if self.middle is None else np.maximum(np.einsum("ij,ij->j", self.middle @ q, q), 0.0)
-        errors = np.where(leans_on(q.T, self.rows_of_leverage_one), np.nan, self.sigma * np.sqrt(variances))
-        status = np.full(frame.size, _OK)
+        variances = squares if self.meat is None else np.maximum(np.einsum("ij,ij->j", self.meat @ q, q), 0.0)
+        is_undefined = rests_on(q.T, self.rows_of_leverage_one) | (
+            self.is_clustered & (variances < _CANCELLED * squares)
+        )
+        std_errors = np.where(is_undefined, np.nan, self.sigma * np.sqrt(variances))
+        status = np.full(block.size, Status.OK)
         for name, (low, high) in self.ranges.items():
-            values = frame.numbers[name].doubles()
-            status[(values < low) | (values > high)] = _EXTRAPOLATED
-        if len(self.null.blur):
+            values = block.numbers[name].doubles()
+            status[(values < low) | (values > high)] = Status.EXTRAPOLATED
+        if len(self.null.tolerance):
             # A row may miss a dependence by as much as the fitted rows could, and by its own rounding.
             allowed = 2 * self.null.resolution[:, None] * (1 + np.sqrt(squares))
-            if any(column.rounding for slab in slabs for column in slab.columns):
-                allowed = allowed + ROUNDING * self.null.term_sizes(slabs)
-            is_lost = (np.abs(self.null(slabs)) > allowed).any(axis=0)
-            status[is_lost], fitted[is_lost], errors[is_lost] = _NOT_ESTIMABLE, np.nan, np.nan
-        return fitted, errors, status
-
-    def _weights(self, batch: Batch, gaps: dict[str, Flags]) -> Floats:
-        """NaN where a weighted model has no weight for the row."""
-        if not self.weights:
-            return np.ones(batch.size)
-        weights, names = np.full(batch.size, np.nan), names_in(self.weights)
-        if set(names) <= set(batch.names):
-            rows = np.flatnonzero(
-                ~np.logical_or.reduce([np.zeros(batch.size, bool), *(gaps[n] for n in names if n in gaps)])
-            )
-            if len(rows):
-                weights[rows] = Evaluator(_frame(batch, names, rows), [], {}).weights(self.weights)
-        return np.where(weights > 0, weights, np.nan)
+            if any(column.rounding for group in inputs for column in group.columns):
+                allowed = allowed + ROUNDING * self.null.term_sizes(inputs)
+            is_lost = (np.abs(self.null(inputs)) > allowed).any(axis=0)
+            status[is_lost], fitted[is_lost], std_errors[is_lost] = Status.NOT_ESTIMABLE, np.nan, np.nan
+        return fitted, std_errors, status
 
 
-def _frame(batch: Batch, names: list[str], rows: Ints) -> Frame:
-    index = np.ix_(np.array([batch.names.index(name) for name in names], np.intp), rows)
-    excess = None if batch.excess is None else batch.excess[index]
-    return Frame.of(Batch(names, batch.numbers[index], excess, batch.dates & set(names), {}, batch.lines[rows]), rows)
+def _meanings(options: ReadOptions, read: list[str], needed: list[str]) -> ReadOptions:
+    """A pattern for a column that predictions do not need would name a column that their file need not have."""
+    unneeded = {name.casefold() for name in read}.difference(map(str.casefold, needed))
+    patterns = [text for text in options.date_format if (split_date_format(text)[0] or "").casefold() not in unneeded]
+    return ReadOptions(na=options.na, labels=options.labels, date_format=tuple(patterns), first_year=options.first_year)
 
 
-def _ranges(model: Model, names: list[str]) -> dict[str, tuple[float, float]]:
-    def extremes(evaluator: Evaluator) -> list[tuple[float, float]]:
-        columns = (evaluator.frame.numbers[name].doubles() for name in names)
+def _ranges(model: LinearModel, names: list[str]) -> dict[str, tuple[float, float]]:
+    def extremes(features: Features) -> list[tuple[float, float]]:
+        columns = (features.block.numbers[name].doubles() for name in names)
         return [(float(values.min()), float(values.max())) for values in columns]
 
-    by_column = zip(names, zip(*model.sample.scan(extremes)))
+    by_column = zip(names, zip(*model.stats.scan(extremes)))
     return {name: (min(low for low, _ in ends), max(high for _, high in ends)) for name, ends in by_column}

@@ -4,22 +4,26 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from lse_cli import __version__, limits
-from lse_cli.design.layout import Stratum
+from lse_cli import limits
+from lse_cli.data.evaluate import Standardising
+from lse_cli.data.options import ReadOptions
+from lse_cli.design.plan import TermBlock, is_fitted_transform
 from lse_cli.errors import InputError, LseError
+from lse_cli.exact.rational import bigs
 from lse_cli.exact.rowwise import RowMap
-from lse_cli.formula.parser import LEARNT_FUNCTIONS, parse_arithmetic
-from lse_cli.formula.tree import Call, Node, quoted, show, walk
+from lse_cli.formula.parser import parse_arithmetic
+from lse_cli.formula.tree import Node, quoted, show, walk
 from lse_cli.model.predictor import Predictor
-from lse_cli.reader.options import ReadOptions, is_date_format
-from lse_cli.reader.source import display_name
+from lse_cli.version import __version__
 
-FORMAT, VERSION = "lse-model", 1
+FORMAT, VERSION = "lse-model", 2
+_MEANINGS = ("na", "labels", "date_format", "first_year")
 
 
 def checksum(content: Mapping[str, Any]) -> str:
@@ -28,26 +32,27 @@ def checksum(content: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def dumps(predictor: Predictor, coefficients: Mapping[str, float | None]) -> str:
+def dumps(predictor: Predictor, coefficients: Mapping[str, float]) -> str:
     """`coefficients` are for people who open the file; predictions use longer numbers."""
-    reading = predictor.reading
     content = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"lse {__version__}",
         "formula": predictor.formula,
-        "coefficients": coefficients,
+        "coefficients": {name: None if math.isnan(value) else value for name, value in coefficients.items()},
         "sigma": None if math.isnan(predictor.sigma) else predictor.sigma,
         "df": predictor.df,
         "weights": show(predictor.weights, quoted) if predictor.weights else None,
         "levels": predictor.levels,
         "ranges": predictor.ranges,
         "dates": predictor.dates,
-        "reading": {"na": reading.na, "labels": reading.labels, "date_format": reading.date_format},
-        "learnt": {show(call, quoted): [str(value) for value in pair] for call, pair in predictor.learnt.items()},
+        "signs": predictor.signs,
+        "reading": {name: getattr(predictor.reading, name) for name in _MEANINGS},
+        "transforms": {show(call, quoted): list(map(str, pair)) for call, pair in predictor.transforms.items()},
         "atoms": [show(atom, quoted) for atom in predictor.atoms],
-        "strata": [{"factors": stratum.factors, "features": stratum.features} for stratum in predictor.strata],
-        "middle": None if predictor.middle is None else predictor.middle.tolist(),
+        "term_blocks": [{"factors": block.factors, "features": block.features} for block in predictor.blocks],
+        "meat": None if predictor.meat is None else predictor.meat.tolist(),
+        "clustered": predictor.is_clustered,
         "rows_of_leverage_one": predictor.rows_of_leverage_one.T.tolist(),
         "fitted": _map_content(predictor.fitted),
         "orthonormal": _map_content(predictor.orthonormal),
@@ -62,19 +67,25 @@ def _map_content(row_map: RowMap) -> dict[str, Any]:
     return {
         "bits": row_map.bits,
         "resolution": row_map.resolution.tolist(),
-        "blur": row_map.blur.tolist(),
+        "tolerance": row_map.tolerance.tolist(),
         "tables": [" ".join(f"{value:x}" for value in table.ravel()) for table in row_map.coefficients],
     }
 
 
 def load(path: str) -> Predictor:
-    name = display_name(path)
+    name = "standard input" if path == "-" else path
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             start = file.read(1 << 12)
-            content = json.loads(start + file.read()) if b"{" in start[:64] else None
+            text = start + file.read() if b"{" in start[:64] else b"null"  # a large file of data is not read
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}.") from None
+    return loads(text, name)
+
+
+def loads(text: str | bytes, name: str) -> Predictor:
+    try:
+        content = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"{name} is a damaged or cut-off model. Save it again with lse fit --save.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
@@ -82,10 +93,24 @@ def load(path: str) -> Predictor:
     if isinstance(version := content.get("version"), int) and version > VERSION:
         raise InputError(f"{name} has format version {version}, and this lse reads up to {VERSION}. Use a newer lse.")
     try:
-        _require(content.pop("checksum") == checksum(content) and version == VERSION)
-        return _predictor(content)
+        _require(content.pop("checksum") == checksum(content) and version in (1, VERSION))
+        return _predictor(_from_version_1(content) if version == 1 else content)
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, LseError):
         raise InputError(f"{name} is a damaged or edited model. Save it again with lse fit --save.") from None
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    reading = content["reading"]
+    has_two_digit_years = reading["date_format"] is None or "%y" in reading["date_format"]
+    meanings = {
+        "na": ["", *reading["na"]] if reading["na"] else [],  # its marks replaced the usual ones
+        "labels": reading["labels"],
+        "date_format": [reading["date_format"]] if reading["date_format"] is not None else [],
+        "first_year": 1969 if content["dates"] and has_two_digit_years else None,  # as its dates were read
+    }
+    maps = {key: content[key] | {"tolerance": content[key]["blur"]} for key in ("fitted", "orthonormal", "null")}
+    renamed = {"transforms": content["learnt"], "term_blocks": content["strata"], "meat": content["middle"]}
+    return content | maps | renamed | {"reading": meanings, "signs": {}, "clustered": False, "plain_levels": True}
 
 
 def _require(condition: object) -> None:
@@ -110,65 +135,58 @@ def _expression(text: str) -> Node:
     return parse_arithmetic(text, "the model", forbidden=())
 
 
+def _term_block(saved: dict[str, Any], atoms: int) -> TermBlock:
+    features = [tuple((int(atom), int(power)) for atom, power in feature) for feature in saved["features"]]
+    _require(features)
+    _require(all(0 <= atom < atoms and 0 < power <= 10 * limits.DEGREE for each in features for atom, power in each))
+    return TermBlock(tuple(_texts(saved["factors"])), features)
+
+
+def _row_map(saved: dict[str, Any], blocks: list[TermBlock], levels: dict[str, list[str]]) -> RowMap:
+    outputs, tables = len(saved["tolerance"]), []
+    for text, block in zip(saved["tables"], blocks, strict=True):
+        cells = math.prod(len(levels[name]) for name in block.factors)
+        tables.append(bigs(int(value, 16) for value in text.split()).reshape(len(block.features), outputs, cells))
+    _require(0 < saved["bits"] < 100_000)
+    return RowMap(
+        tables, int(saved["bits"]), _finite(saved["resolution"], outputs), _finite(saved["tolerance"], outputs)
+    )
+
+
 def _predictor(content: dict[str, Any]) -> Predictor:
     atoms = [_expression(text) for text in _texts(content["atoms"])]
     levels = {name: _texts(values) for name, values in content["levels"].items()}
-    learnt = {
-        _expression(text): tuple(Fraction(*map(int, part.split("/"))) for part in pair)
-        for text, pair in content["learnt"].items()
+    transforms = {
+        _expression(text): Standardising(*(Fraction(*map(int, part.split("/"))) for part in pair))
+        for text, pair in content["transforms"].items()
     }
-    strata = [
-        Stratum(
-            tuple(_texts(each["factors"])),
-            [tuple((int(a), int(p)) for a, p in feature) for feature in each["features"]],
-        )
-        for each in content["strata"]
-    ]
-    powers = [pair for stratum in strata for feature in stratum.features for pair in feature]
-    _require(strata and all(stratum.features for stratum in strata) and all(levels.values()))
-    _require(all(0 <= atom < len(atoms) and 0 < power <= 10 * limits.DEGREE for atom, power in powers))
-    _require(
-        all(n in learnt for atom in atoms for n in walk(atom) if isinstance(n, Call) and n.function in LEARNT_FUNCTIONS)
-    )
-
-    def row_map(saved: dict[str, Any]) -> RowMap:
-        outputs = len(saved["blur"])
-        tables = [
-            np.array([int(value, 16) for value in text.split()], object).reshape(
-                len(stratum.features), outputs, math.prod(len(levels[name]) for name in stratum.factors)
-            )
-            for text, stratum in zip(saved["tables"], strata, strict=True)
-        ]
-        _require(0 < saved["bits"] < 100_000)
-        return RowMap(
-            tables, int(saved["bits"]), _finite(saved["resolution"], outputs), _finite(saved["blur"], outputs)
-        )
-
-    fitted, orthonormal, null = (row_map(content[key]) for key in ("fitted", "orthonormal", "null"))
-    rank, reading = len(orthonormal.blur), content["reading"]
-    pinned = content["rows_of_leverage_one"]
+    blocks = [_term_block(saved, len(atoms)) for saved in content["term_blocks"]]
+    _require(blocks and all(levels.values()))
+    _require(all(node in transforms for atom in atoms for node in walk(atom) if is_fitted_transform(node)))
+    fitted, orthonormal, null = (_row_map(content[key], blocks, levels) for key in ("fitted", "orthonormal", "null"))
+    rank, pinned = len(orthonormal.tolerance), content["rows_of_leverage_one"]
     predictor = Predictor(
         formula=_texts([content["formula"]])[0],
         atoms=atoms,
-        strata=strata,
+        blocks=blocks,
         levels=levels,
-        learnt={call: (centre, factor) for call, (centre, factor) in learnt.items()},
+        transforms=transforms,
         ranges={name: (float(low), float(high)) for name, (low, high) in content["ranges"].items()},
         dates=_texts(content["dates"]),
-        reading=ReadOptions(
-            na=tuple(_texts(reading["na"])),
-            labels=reading["labels"],
-            date_format=None if reading["date_format"] is None else _texts([reading["date_format"]])[0],
-        ),
+        signs=dict(zip(content["signs"], _texts(list(content["signs"].values())))),
+        reading=ReadOptions.of(**{name: content["reading"][name] for name in _MEANINGS}),
         weights=None if content["weights"] is None else parse_arithmetic(content["weights"], "the model"),
         fitted=fitted,
         orthonormal=orthonormal,
         null=null,
         sigma=math.nan if content["sigma"] is None else float(_finite(content["sigma"])),
         df=int(_finite(content["df"])),
-        middle=None if content["middle"] is None else _finite(content["middle"], rank, rank),
+        meat=None if content["meat"] is None else _finite(content["meat"], rank, rank),
+        is_clustered=bool(content["clustered"]),
         rows_of_leverage_one=_finite(pinned, len(pinned), rank).T,
+        has_plain_levels="plain_levels" in content,
     )
-    _require(not predictor.sigma < 0 and predictor.df >= 0 and is_date_format(predictor.reading.date_format or "%Y"))
-    _require(len(fitted.blur) == 1 and set(predictor.ranges) <= set(predictor.numeric_columns))
-    return predictor
+    _require(not predictor.sigma < 0 and predictor.df >= 0 and len(fitted.tolerance) == 1)
+    # Version 1 also kept the range of a factor's column that the fit used as a number elsewhere.
+    ranges = {name: ends for name, ends in predictor.ranges.items() if name in predictor.selection.used.numbers}
+    return replace(predictor, ranges=ranges)

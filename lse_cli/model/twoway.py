@@ -1,63 +1,77 @@
-"""The two-way model: the general one, with effects that sum to zero, and its cells."""
+"""Questions that only a model of two factors has. Factor a is the first in the formula, or the outer one of a / b."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import math
+from typing import NamedTuple
 
-from lse_cli.arrays import Ints
-from lse_cli.core.functions import Functions, Linear
-from lse_cli.exact.rational import ONE
-from lse_cli.formula.tree import show
-from lse_cli.model.cells import Cells
-from lse_cli.model.general import Model
-from lse_cli.model.inference import Estimates
-from lse_cli.model.sample import Sample
+import numpy as np
+
+from lse_cli.arrays import Bigs
+from lse_cli.core.contrasts import Contrasts
+from lse_cli.core.gram import Gram
+from lse_cli.core.hypothesis import linear_hypothesis, sequential
+from lse_cli.core.solve import least_squares
+from lse_cli.exact.rational import ONE, bigs
+from lse_cli.model.anova import TermTest
+from lse_cli.model.cells import Cells, cells_of
+from lse_cli.model.covariance import FTest
+from lse_cli.model.grid import ReferenceGrid
+from lse_cli.model.linear import LinearModel
+
+_NOISE_BITS = 10  # a difference of effects within this many bits of the solver's tolerance is none
 
 
-class TwoWay(Model):
-    """Factor 0 is a, the first in the formula, or the outer one of a / b; factor 1 is b."""
+class SimpleEffect(NamedTuple):
+    at: str  # the level of the other factor
+    test: TermTest
 
-    def __init__(self, sample: Sample) -> None:
-        super().__init__(sample)
-        self.cells = Cells(sample)
-        self.counts: Ints = self.cells.counts.reshape(self.cells.shape)
-        self.variables = sample.recipe.formula.variables
-        self.labels = [show(variable) for variable in self.variables]
-        self.levels = [factor.levels for factor in sample.factors.values()]
-        self.is_nested = sample.layout.is_nested_design
-        self.has_interaction = len(sample.recipe.formula.terms[-1]) == 2
 
-    @cached_property
-    def _effects(self) -> dict[str, Linear]:
-        return dict(zip(self.names, self.coefficients))
+def simple_effects(model: LinearModel) -> list[SimpleEffect]:
+    """For each level of one factor, the test that its cells have equal means."""
+    grid, cells = ReferenceGrid(model), model.once(cells_of)
+    is_filled = cells.counts.reshape(cells.shape) > 0
+    names = list(model.stats.factors)
+    effects = []
+    for tested in [1] if model.stats.spec.is_nested and not is_filled.all() else [0, 1]:
+        factor, other = names[tested], names[1 - tested]
+        for at, level in enumerate(model.stats.factors[other].levels):
+            filled = np.flatnonzero(is_filled.take(at, axis=1 - tested)).tolist()
+            first, *rest = (grid.mean({factor: own, other: at}) for own in filled)
+            hypothesis = linear_hypothesis(Contrasts(model.solution, [mean - first for mean in rest]))
+            test = TermTest(grid.label(factor), hypothesis.sum_sq, model.vcov().f_test(hypothesis))
+            effects.append(SimpleEffect(level, test))
+    return effects
 
-    def _sum_of_effects(self, names: Sequence[str]) -> Linear:
-        return Linear.sum_of([(ONE, self._effects[name]) for name in (self.names[0], *names) if name in self._effects])
 
-    def cell_mean(self, cell: Sequence[int]) -> Linear:
-        """μ + α + β + γ, as far as the model has them."""
-        a, b = (f"{label}[{levels[at]}]" for label, levels, at in zip(self.labels, self.levels, cell))
-        return self._sum_of_effects([a, b, f"{a}:{b}", f"{b}:{a}"])
+def _margins(table: Bigs) -> Bigs:
+    return np.concatenate([table.sum(axis=1), table.sum(axis=0)])
 
-    def marginal_means(self) -> list[tuple[int, list[Linear]]]:
-        """For each factor that has them, the means of its levels with all cells weighted equally."""
-        factors = [0] if self.is_nested else [0, 1]
-        means = [
-            (f, [self._sum_of_effects([f"{self.labels[f]}[{level}]"]) for level in self.levels[f]]) for f in factors
-        ]
-        if self.is_nested and self.counts.all():
-            outer, inner = self.counts.shape
-            share = ONE / outer
-            means.append(
-                (1, [Linear.sum_of([(share, self.cell_mean((a, b))) for a in range(outer)]) for b in range(inner)])
-            )
-        return means
 
-    def estimate_means(self, means: list[Linear]) -> tuple[Functions, Estimates]:
-        functions = Functions(self.fit, means)
-        estimates = self.inference.estimate(functions)
-        estimates.void([index for index, leans in enumerate(functions.leans()) if leans])
-        return functions, estimates
+def _additive_gram(cells: Cells, extra: Bigs) -> Gram:
+    """Of an indicator for each level of a and of b, then a column that is `extra` in each cell, then the response."""
+    counts, sums = cells.counts.astype(object).reshape(cells.shape), cells.sums.reshape(cells.shape)
+    rows, effects = cells.shape[0], sum(cells.shape)
+    integers = np.diag(bigs([*_margins(counts), (counts * extra * extra).sum(), cells.squares.sum()]))
+    integers[:rows, rows:effects] = counts
+    integers[:effects, effects] = _margins(counts * extra)
+    integers[:effects, effects + 1] = _margins(sums)
+    integers[effects, effects + 1] = (sums * extra).sum()
+    rounding = np.append(np.zeros(effects + 1), cells.rounding)
+    return Gram(integers + np.triu(integers, 1).T, [*[ONE] * (effects + 1), cells.unit], rounding)
 
-    @property
-    def has_one_per_cell(self) -> bool:
-        return bool(self.counts.max() == 1) and not self.is_nested
+
+def nonadditivity(model: LinearModel) -> FTest:
+    """Tukey's test: add the product α̂ᵢβ̂ⱼ of the estimated effects to the additive model."""
+    cells = model.once(cells_of)
+    effects, response = sum(cells.shape), sum(cells.shape) + 1
+    additive = least_squares(_additive_gram(cells, np.zeros(cells.shape, object)), range(effects), response)
+    lengths = additive.span.gram.lengths[:effects]
+    estimates = additive.projection.coefficients * bigs(int(max(lengths) / length) for length in lengths)
+    noise = (int(math.ldexp(additive.projection.tolerance, additive.span.bits)) * int(max(lengths))) << _NOISE_BITS
+    alpha, beta = (part - part[0] for part in np.split(estimates, cells.shape[:1]))
+    alpha[abs(alpha) <= noise] = beta[abs(beta) <= noise] = 0
+
+    wider = least_squares(_additive_gram(cells, np.outer(alpha, beta)), range(effects + 1), response)
+    added, df_residual = sequential(wider, [effects]), max(0, model.n - additive.span.rank - 1)
+    if not (added.df and wider.projection.rss and df_residual):
+        return FTest(1, df_residual)
+    return FTest.of(1, added.sum_sq, df_residual, wider.projection.rss / df_residual)

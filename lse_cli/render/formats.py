@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from lse_cli.errors import UsageError
+from lse_cli.errors import InputError, UsageError
 from lse_cli.render.screen import Screen
 from lse_cli.render.sheet import Style
 from lse_cli.report import Report
@@ -45,6 +46,16 @@ def format_of_file(path: str | None) -> str | None:
         if ending in endings.split():
             raise UsageError(f"-o cannot write a {ending} file. {advice}.")
     return FORMAT_OF_ENDING.get(ending)
+
+
+def plot_format(path: str) -> str:
+    """Of a plot's file, or "terminal" for -. Raises if lse could not draw it."""
+    format = "terminal" if path == "-" else os.path.splitext(path)[1][1:].lower()
+    if format not in ("png", "svg", "pdf") and path != "-":
+        raise UsageError("--plot takes a .png, .svg or .pdf file, or - for the terminal.")
+    if not find_spec("matplotlib") or (path == "-" and not find_spec("plotext")):
+        raise InputError("--plot needs the plot extra. In the project's folder, run: pip install '.[plot]'")
+    return format
 
 
 def render(report: Report, format: str, style: Style, screen: Screen) -> Iterable[str]:

@@ -10,6 +10,7 @@ from itertools import cycle
 
 import numpy as np
 
+from lse_cli.arrays import Floats
 from lse_cli.figure import Figure, Marks, Panel
 from lse_cli.render.escape import one_line
 from lse_cli.render.matplotlib_backend import backend_set_aside
@@ -25,8 +26,10 @@ with backend_set_aside():
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vPX*"
 _DASHES = ("-", "--", "-.", ":")
+_GREY = ("0.45", "o", "-")
 _MOST_IN_A_LEGEND = 14
 _MOST_TICKS = 30
+_PANEL_POINTS, _NAME_POINTS = (300, 190), (45, 9)  # the width and height of a small panel, and of a row's name
 _STYLE = {
     "text.parse_math": False,  # a $ in a label is a dollar
     "svg.hashsalt": "lse",
@@ -84,8 +87,10 @@ def _tick_lines(panel: Panel) -> int:
 def _draw(axes: Axes, panel: Panel) -> None:
     styles = zip(cycle(_COLOURS), cycle(_MARKERS), cycle(_DASHES))
     handles, labels = [], []
+    style = _GREY
     for marks in panel.marks:
-        style = ("0.45", "o", "-") if marks.kind in ("points", "guide") else next(styles)
+        if marks.kind not in ("members", "letters"):  # which belong to the marks before them
+            style = _GREY if marks.kind in ("points", "guide") else next(styles)
         handle = _draw_marks(axes, marks, panel.is_sideways, *style)
         if marks.label:
             handles.append(handle)
@@ -109,16 +114,19 @@ def _draw(axes: Axes, panel: Panel) -> None:
 
 def _draw_marks(axes: Axes, marks: Marks, is_sideways: bool, colour: str, marker: str, dash: str) -> Artist:
     x, y = (marks.y, marks.x) if is_sideways else (marks.x, marks.y)
-    if marks.kind == "points":
+    if marks.kind in ("points", "members"):
         size, opacity = (4.5, 0.7) if len(x) < 200 else (2.5, 0.4)
-        return axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=opacity)[0]
+        return axes.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, alpha=opacity)[0]
     if marks.kind == "guide":
         return axes.plot(x, y, color="0.7", linewidth=0.8, zorder=1)[0]
+    if marks.kind == "letters":
+        (axes.set_xmargin if is_sideways else axes.set_ymargin)(0.12)
+        offset, side, height = ((5, 0), "left", "center") if is_sideways else ((0, 4), "center", "bottom")
+        for name, point in zip(marks.names, zip(x, y)):
+            text = axes.annotate(name, point, xytext=offset, textcoords="offset points", ha=side, va=height, fontsize=8)
+        return text
     if marks.kind == "named":
-        for index, (name, *point) in enumerate(zip(marks.names, x, y)):
-            is_right = point[0] > np.mean(axes.get_xlim())
-            offset, side = (-6 if is_right else 6, (3, -9, -3)[index % 3]), "right" if is_right else "left"
-            axes.annotate(name, (point[0], point[1]), xytext=offset, textcoords="offset points", ha=side, fontsize=8)
+        _name_points(axes, marks.names, x, y)
         return axes.plot(x, y, "D", color=_COLOURS[1], markersize=5)[0]
     if marks.low is not None and marks.high is not None:
         if marks.kind == "line":
@@ -138,3 +146,19 @@ def _draw_marks(axes: Axes, marks: Marks, is_sideways: bool, colour: str, marker
         linestyle=dash if marks.kind == "profile" else "",
         zorder=4,
     )[0]
+
+
+def _name_points(axes: Axes, names: list[str], x: Floats, y: Floats) -> None:
+    """Each name stands on the side nearer the middle. Those of close points are moved apart, up or down."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    across, up = (x - left) / (right - left) * _PANEL_POINTS[0], (y - bottom) / (top - bottom) * _PANEL_POINTS[1]
+    taken: list[tuple[float, float]] = []
+    for at in np.argsort(up[: len(names)], kind="stable"):
+        height = up[at]
+        for other_across, other_height in taken:
+            if abs(across[at] - other_across) < _NAME_POINTS[0]:
+                height = max(height, other_height + _NAME_POINTS[1])
+        taken.append((across[at], height))
+        is_right = x[at] > (left + right) / 2
+        offset, side = (-6 if is_right else 6, height - up[at] - 3), "right" if is_right else "left"
+        axes.annotate(names[at], (x[at], y[at]), xytext=offset, textcoords="offset points", ha=side, fontsize=8)

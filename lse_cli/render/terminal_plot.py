@@ -40,16 +40,18 @@ def render(panel: Panel, screen: Screen) -> str:
             )
 
     thin, symbols, key = "." if screen.is_ascii else "braille", cycle("#@%&$=+~"), []
+    line_labels = iter([marks.label for marks in panel.marks if marks.kind == "line"])
     for marks in sorted(panel.marks, key=lambda marks: marks.kind not in ("guide", "line")):
         if marks.kind in ("guide", "line", "profile"):
             draw(marks.x, marks.y, thin, is_joined=True)
         if marks.kind == "estimates" and marks.low is not None and marks.high is not None:
             for place, low, high in zip(marks.x, marks.low, marks.high):
                 draw(np.array([place, place]), np.array([low, high]), "-" if panel.is_sideways else "|", is_joined=True)
-        if marks.kind not in ("guide", "line"):
+        if marks.kind not in ("guide", "line", "letters"):
             symbol = "o" if marks.kind == "points" else next(symbols)
             draw(marks.x, marks.y, symbol, is_joined=False)
-            key += [f"{symbol} {text(marks.label)}"] if marks.label else []
+            label = next(line_labels) if marks.kind == "members" else marks.label
+            key += [f"{symbol} {text(label)}"] if label else []
 
     along, across = ("y", "x") if panel.is_sideways else ("x", "y")
     heights = [part for marks in panel.marks for part in (marks.y, marks.low, marks.high) if part is not None]

@@ -143,7 +143,7 @@ def floor(formula, paths):
     import numpy as np
     import pandas as pd
 
-    from lse_cli.reader.blocks import block_size
+    from lse_cli.data.csv.cutting import block_size
 
     np.empty(30 << 20, np.uint8)
     with open(paths[0], "rb") as file:

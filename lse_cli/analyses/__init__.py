@@ -1,1 +1,0 @@
-"""A function for each table: a fit goes in, a Table comes out."""

@@ -1,0 +1,211 @@
+"""From a job and its data to a report."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from lse_cli.api.advice import advice_notes, check_factors, with_advice
+from lse_cli.api.by_group import GroupOutcome, by_group
+from lse_cli.api.commands import ANOVA, ANOVA1, BLUE_CHECK, Job
+from lse_cli.api.engine import engine, opened, paths_of, write_whole
+from lse_cli.api.options import require
+from lse_cli.api.resolve import Resolved, resolve
+from lse_cli.api.result import Result
+from lse_cli.data.source import Reading
+from lse_cli.data.store import RowStore
+from lse_cli.design.accumulate import accumulate
+from lse_cli.design.naming import find_references
+from lse_cli.design.stats import SufficientStats
+from lse_cli.errors import ModelError, listing
+from lse_cli.executor import Executor, Threads
+from lse_cli.formula.tree import show
+from lse_cli.model.base import Model
+from lse_cli.model.linear import LinearModel
+from lse_cli.model.oneway import OneWayModel
+from lse_cli.progress import step
+from lse_cli.render.formats import plot_format
+from lse_cli.render.sheet import Style
+from lse_cli.report import Note, Report, Table
+from lse_cli.tables.declaration import Analysis, TableSpec
+from lse_cli.tables.notes import filter_notes, fit_notes
+from lse_cli.tables.per_row import stored_table
+from lse_cli.version import __version__
+
+
+def analyse(job: Job, data: Any) -> Result:
+    options, paths = job.options, paths_of(data)
+    _check_outputs(job, paths)
+    with engine(options), ExitStack() as stack:
+        resolved = resolve(job, opened(data, options.reading, job.typed_columns), paths)
+        executor: Executor = Threads()
+        if options.scheduler:
+            from lse_cli.cluster import connected
+
+            require(paths and "-" not in paths, "--scheduler needs files that its workers can open.")
+            executor = stack.enter_context(connected(options.scheduler))
+        with with_advice(job, resolved.spec, resolved.wide_columns):
+            result = _of_groups(job, resolved) if resolved.by else _of_all_rows(job, resolved, executor)
+    _write_outputs(job, result)
+    return result
+
+
+def _check_outputs(job: Job, paths: list[str] | None) -> None:
+    """Files are named here only from Python. The command line writes its own."""
+    if isinstance(job.options.plot, str):
+        plot_format(job.options.plot)
+    outputs = [os.path.realpath(path) for path in (job.options.save, job.options.plot) if isinstance(path, str)]
+    is_distinct = len(set(outputs)) == len(outputs) and set(outputs).isdisjoint(map(os.path.realpath, paths or ()))
+    require(is_distinct, "save and plot cannot name an input or each other. Choose another name.")
+
+
+def _write_outputs(job: Job, result: Result) -> None:
+    save, plot = job.options.save, job.options.plot
+    if isinstance(plot, str) and result.figure:
+        from lse_cli.render.plot import render
+
+        write_whole(plot, render(result.figure, plot_format(plot)))
+    if isinstance(save, str) and result.model:
+        write_whole(save, result.model.encode())
+
+
+def _needs_rows(job: Job) -> bool:
+    options, formula = job.options, job.formula
+    by_options = options.save or options.plot or job.se != "classical" or job.command is BLUE_CHECK
+    return bool(
+        by_options or formula.absorbed or formula.has_error_terms or any(spec.needs_rows for spec in job.tables)
+    )
+
+
+def _fitted(job: Job, stats: SufficientStats) -> Model:
+    references = job.options.reference
+    if job.command is ANOVA1:
+        find_references(stats, references)  # a wrong one is an error whichever tables are asked for
+        return OneWayModel.fit(stats)
+    if stats.spec.formula.absorbed:
+        from lse_cli.model.absorb.within import fit_absorbed
+
+        return fit_absorbed(stats, job.coding, references)
+    model = LinearModel.fit(stats, job.coding, references)
+    return model.constrained(job.options.constraint) if job.options.constraint else model
+
+
+def _analysis(
+    job: Job, resolved: Resolved, stats: SufficientStats, store: RowStore | None
+) -> tuple[Analysis, list[Note]]:
+    check_factors(job, stats, resolved.wide_columns, resolved.by)
+    model = _fitted(job, stats)
+    analysis = Analysis(job.command.kind, model, resolved.questions, store)
+    advice = advice_notes(job, model, resolved.questions.covariance) if isinstance(model, LinearModel) else []
+    return analysis, fit_notes(analysis) + advice
+
+
+def _applies(job: Job, spec: TableSpec, analysis: Analysis) -> bool:
+    return job.options.tables is not None or not spec.applies or spec.applies(analysis)
+
+
+def _new_store(job: Job) -> RowStore | None:
+    return RowStore() if any(spec.schema.is_per_row for spec in job.tables) else None
+
+
+def _of_all_rows(job: Job, resolved: Resolved, executor: Executor) -> Result:
+    store = _new_store(job)
+    stats = accumulate(resolved.source, resolved.spec, _needs_rows(job), store, executor)
+    step("Computing")
+    analysis, notes = _analysis(job, resolved, stats, store)
+    tables: list[Table] = []
+    for spec in job.tables:
+        if _applies(job, spec, analysis):
+            table = spec.table(analysis)
+            notes += table.notes
+            tables.append(stored_table(spec.schema, store) if store and spec.schema.is_per_row else table)
+    assert stats.reading
+    notes = [*filter_notes(stats.counts), *dict.fromkeys(notes), *reading_notes(stats.reading)]
+    report = _report(job, tables, notes, analysis.model.n)
+    if job.command is BLUE_CHECK:
+        from lse_cli.tables.blue import diagnosis
+
+        report.verdict, report.has_violation = diagnosis(analysis).verdict, diagnosis(analysis).has_violation
+    if job.command is ANOVA:
+        report.preamble = _what_is_a_factor(stats)
+    result = Result(report, Style(job.options.digits, job.options.level))
+    if job.options.save:
+        result = replace(result, model=_saved(job, analysis))
+    if job.options.plot:
+        from lse_cli.plots.figures import figure_of
+
+        result = replace(result, figure=figure_of(analysis, job.formula.text))
+    return result
+
+
+def _of_groups(job: Job, resolved: Resolved) -> Result:
+    store = _new_store(job)
+
+    def outcome_of(stats: SufficientStats) -> GroupOutcome:
+        analysis, notes = _analysis(job, resolved, stats, store)
+        outcome = GroupOutcome(analysis.model.n, notes)
+        if job.command is BLUE_CHECK:
+            from lse_cli.tables.blue import diagnosis
+
+            outcome.has_violation = diagnosis(analysis).has_violation
+        for spec in job.tables:
+            try:
+                if _applies(job, spec, analysis):
+                    outcome.add(spec.table(analysis))
+            except ModelError as error:
+                outcome.fail(error, [spec])
+        return outcome
+
+    def advised(stats: SufficientStats) -> GroupOutcome:
+        with with_advice(job, resolved.spec, resolved.wide_columns):
+            return outcome_of(stats)
+
+    always = [spec for spec in job.tables if job.options.tables is not None or not spec.applies]
+    grouped = by_group(resolved, job.tables, always, _needs_rows(job), store, advised)
+    report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows)
+    by = ":".join(resolved.by)
+    if job.command is BLUE_CHECK:
+        report.has_violation = bool(grouped.violating)
+        report.verdict = "No violation was detected in any group that could be fitted."
+        if grouped.violating:
+            report.verdict = f"A condition is violated for {by} = {listing(grouped.violating)}."
+    return Result(report, Style(job.options.digits, job.options.level, by))
+
+
+def reading_notes(reading: Reading) -> list[Note]:
+    dates = Note("dates", f"Dates in {listing(reading.dates)} are taken as days since 1970-01-01.")
+    return [*reading.notes, dates] if reading.dates else list(reading.notes)
+
+
+def _report(job: Job, tables: list[Table], notes: list[Note], rows: int) -> Report:
+    options = job.options
+    settings = {
+        "version": __version__,
+        "se": job.se,
+        "cluster": list(options.cluster) or None,
+        "order": options.order,
+        "lags": options.lags,
+        "weights": options.weights,
+        "where": list(options.where) or None,
+        "level": options.level,
+    }
+    return Report(job.command.name, job.formula.text, tables, notes, rows, settings=settings)
+
+
+def _what_is_a_factor(stats: SufficientStats) -> list[str]:
+    plan = stats.plan
+    factors = [f"{name} ({len(factor.levels):,} levels)" for name, factor in stats.factors.items()]
+    covariates = [show(variable) for variable in stats.spec.formula.variables if not plan.factor_of(variable)]
+    lists = {"Factor": factors, "Covariate": covariates}
+    return ["   ".join(f"{kind}{'s' * (len(names) > 1)}: {', '.join(names)}" for kind, names in lists.items() if names)]
+
+
+def _saved(job: Job, analysis: Analysis) -> str:
+    from lse_cli.model.predictor import Predictor
+    from lse_cli.model.saved import dumps
+
+    model = analysis.linear
+    predictor = Predictor.of(model, analysis.vcov, job.formula.text, job.options.reading)
+    return dumps(predictor, dict(zip(model.names, model.coef.tolist())))

@@ -1,0 +1,73 @@
+"""What surrounds every run: its threads, its source, its plain errors, and its files. All is undone afterwards."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from lse_cli.api.options import Options, require
+from lse_cli.arrays import strict_arithmetic
+from lse_cli.data.frame import DataFrame
+from lse_cli.data.open import open_source
+from lse_cli.data.options import ReadOptions
+from lse_cli.data.source import Source
+from lse_cli.errors import InputError, UsageError
+from lse_cli.executor import thread_count
+from lse_cli.progress import watched
+
+_blas = cache(ThreadpoolController)  # finding the libraries takes a few milliseconds
+
+
+@contextmanager
+def engine(options: Options) -> Iterator[None]:
+    # BLAS sums in another order on more threads of its own.
+    with (
+        thread_count(options.threads),
+        _blas().limit(limits=1, user_api="blas"),
+        strict_arithmetic(),
+    ):
+        try:
+            yield
+        except (OverflowError, FloatingPointError):
+            message = "a result is too large or too small for a double. Rescale the columns, as in I(x / 1e100)."
+            raise InputError(message) from None
+        except RecursionError:
+            raise UsageError("the formula is nested too deeply.") from None
+
+
+def paths_of(data: Any) -> list[str] | None:
+    """None for a DataFrame."""
+    if isinstance(data, DataFrame):
+        return None
+    paths = list(data) if isinstance(data, list | tuple) else [data]
+    is_paths = paths and all(isinstance(path, str | os.PathLike) for path in paths)
+    require(is_paths, f"the data must be a pandas DataFrame, a path or a list of paths, and not {type(data).__name__}.")
+    require(paths.count("-") < 2, "standard input can be read only once.")
+    return list(map(os.fspath, paths))
+
+
+def opened(data: Any, reading: ReadOptions, wanted: Sequence[str], keeps_every_row: bool = False) -> Source:
+    source = open_source(paths_of(data) or data, reading, wanted, keeps_every_row=keeps_every_row)
+    if progress := watched.get():
+        progress.bytes_read = lambda: source.progress
+    return source
+
+
+def write_whole(path: str, content: bytes) -> None:
+    """Or not at all."""
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".lse-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+        os.replace(draft, target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)

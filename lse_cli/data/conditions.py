@@ -1,0 +1,168 @@
+"""Conditions on rows that may have gaps. A truth value is 1, 0, or NaN where it is unknown."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+
+import numpy as np
+
+from lse_cli.arrays import Flags, Floats, any_along
+from lse_cli.data.block import Block, labels_frame, numbers_frame
+from lse_cli.data.evaluate import OPERATORS, Evaluator
+from lse_cli.errors import RowError
+from lse_cli.formula.derived import column_name, derived_in, is_derived, plain_names_in
+from lse_cli.formula.tree import (
+    Condition,
+    Name,
+    Node,
+    Number,
+    RowNumber,
+    Text,
+    bare,
+    children,
+    names_in,
+    show,
+    substituted,
+)
+
+_PERIOD = re.compile(r"\d{4}(?:-\d\d|Q[1-4])")  # labels such as these are in order as text
+_MICROSECOND, _DAY = timedelta(microseconds=1), timedelta(days=1)
+
+
+def days_since_1970(text: str) -> Fraction | None:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        return None
+    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
+    return Fraction(elapsed // _MICROSECOND, _DAY // _MICROSECOND)
+
+
+class Conditions:
+    """Of one block. Only the rows that are `wanted` are worked out, so `x > 0 & log(x) > 1` is no error."""
+
+    def __init__(self, block: Block, label_key: Callable[[str], str]) -> None:
+        """`label_key` is the same for labels that the source takes for one."""
+        self._block, self._label_key = block, label_key
+        self._positions = {str(name): at for at, name in enumerate(block.numbers.columns)}
+        self._values = block.numbers.to_numpy().T
+        self.labels_found: dict[tuple[str, str], bool] = {}  # for each column and label that a condition names
+
+    def value(self, node: Node, wanted: Flags) -> Floats:
+        match bare(node):
+            case RowNumber():
+                return self._block.rows + 1.0
+            case Condition("!", (operand,)):
+                return 1 - self.value(operand, wanted)
+            case Condition("&" | "|" as operator, operands):
+                return self._joined(operands, wanted, decisive=float(operator == "|"))
+            case Condition("is.na", (operand,)):
+                return self._has_gap(names_in(operand)).astype(np.float64)
+            case Condition("%in%", (operand, *values)):  # as in R, a missing value is in no list
+                matches = [self.value(Condition("==", (operand, value)), wanted) == 1 for value in values]
+                return any_along(np.array(matches), 0).astype(np.float64)
+            case Condition(operator, (left, right)):
+                return self._compared(bare(left), operator, bare(right), wanted)
+        return self.calculated(node, wanted)
+
+    def _joined(self, operands: tuple[Node, ...], wanted: Flags, decisive: float) -> Floats:
+        """One `decisive` value settles a row, whatever else is unknown."""
+        truth = self.value(operands[0], wanted)
+        for operand in operands[1:]:
+            is_open = truth != decisive
+            more = self.value(operand, wanted & is_open)
+            truth = np.where(is_open & (more != 1 - decisive), more, truth)
+        return truth
+
+    def _has_gap(self, names: list[str]) -> Flags:
+        has_gap = np.zeros(self._block.size, bool)
+        for name in names:
+            is_number = name in self._positions
+            has_gap |= np.isnan(self._values[self._positions[name]]) if is_number else self._block.codes(name) < 0
+        return has_gap
+
+    def _fail(self, cause: str) -> RowError:
+        return RowError(int(self._block.rows[0]), cause)
+
+    def _compared(self, left: Node, operator: str, right: Node, wanted: Flags) -> Floats:
+        if isinstance(left, Text):
+            left, operator, right = right, operator.translate(str.maketrans("<>", "><")), left
+        if isinstance(left, Name) and isinstance(right, Text):
+            if left.name in self._block.labels:
+                return self._label_compared(left.name, operator, right.value)
+            right = self._date(left.name, right)
+        if isinstance(left, Name) and isinstance(right, Name) and not {left.name, right.name} & self._positions.keys():
+            return self._labels_compared(left.name, operator, right.name)
+        one, other = self._plain(left), self._plain(right)
+        if one is None or other is None:
+            return self.calculated(Condition(operator, (left, right)), wanted)
+        truth = np.where(np.isnan(one) | np.isnan(other), np.nan, OPERATORS[operator](one, other))
+        return np.broadcast_to(truth, self._block.size)
+
+    def _plain(self, node: Node) -> Floats | float | None:
+        """The value of a node whose doubles are in the order of what they stand for, which saves exact arithmetic."""
+        if isinstance(node, Number):
+            return float(node.value) if len(node.text) <= 15 and abs(node.value) < 2**53 else None
+        if isinstance(node, Name) and node.name in self._positions and node.name not in self._block.remainders:
+            storage = self._block.storage.get(node.name)
+            return self._values[self._positions[node.name]] if not storage or storage.unit == 1 else None
+        return None
+
+    def _date(self, column: str, text: Text) -> Number:
+        storage = self._block.storage.get(column)
+        if not (storage and storage.is_date):
+            raise self._fail(f"{column} holds numbers, and cannot be compared with the text {show(text)}.")
+        days = days_since_1970(text.value)
+        if days is None:
+            raise self._fail(f'{column} holds dates. Write {show(text)} as year-month-day, as in "2024-01-31".')
+        return Number(days, show(text))
+
+    def _keys(self, column: str) -> list[str]:
+        return [self._label_key(str(label)) for label in self._block.categories(column)]
+
+    def _label_compared(self, column: str, operator: str, label: str) -> Floats:
+        keys, wanted = self._keys(column), self._label_key(label)
+        if operator in ("==", "!="):
+            self.labels_found[column, label] = wanted in keys
+        elif not _PERIOD.fullmatch(label):
+            raise self._fail(f"{column} holds labels, which have no order. Compare with ==, != or %in%.")
+        by_category = np.array([*(OPERATORS[operator](key, wanted) for key in keys), np.nan])
+        return by_category.take(self._block.codes(column))
+
+    def _labels_compared(self, one: str, operator: str, other: str) -> Floats:
+        if operator not in ("==", "!="):
+            raise self._fail(f"{one} and {other} hold labels, which have no order. Compare with == or !=.")
+        sides = (np.array([*self._keys(name), ""], object).take(self._block.codes(name)) for name in (one, other))
+        return np.where(self._has_gap([one, other]), np.nan, OPERATORS[operator](*sides))
+
+    def calculated(self, node: Node, wanted: Flags, check: Callable[[Evaluator], None] | None = None) -> Floats:
+        """Exact arithmetic on the wanted rows that have all it needs. `check` may refuse some of them."""
+        parts = children(node) if isinstance(node, Condition) else (node,)
+        columns = {column_name(part): self.value(part, wanted) for part in derived_in(*parts)}
+        for name in plain_names_in(*parts):
+            if name not in self._positions:
+                raise self._fail(f'{name} holds labels, and not numbers. A label goes in quotes, as in {name} == "a".')
+            columns[name] = self._values[self._positions[name]]
+        values = np.array(list(columns.values())).reshape(len(columns), self._block.size)
+        rows = np.flatnonzero(wanted & ~np.isnan(values).any(axis=0))
+        result = np.full(self._block.size, np.nan)
+        if len(rows):
+            inputs = replace(
+                self._block,
+                numbers=numbers_frame(list(columns), values),
+                labels=labels_frame({}, self._block.size),
+                remainders={name: extra for name, extra in self._block.remainders.items() if name in columns},
+            )
+            evaluator = Evaluator(inputs.take(rows).exact()[0])
+            if isinstance(node, Condition):
+                node = replace(node, operands=tuple(substituted(part, _as_column) for part in parts))
+            result[rows] = evaluator.value(node).doubles()
+            if check:
+                check(evaluator)
+        return result
+
+
+def _as_column(node: Node) -> Name | None:
+    return Name(column_name(node)) if is_derived(node) else None

@@ -1,0 +1,73 @@
+"""Sums of doubles over groups of rows. Each block is summed by itself, so memory goes by the groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lse_cli.arrays import Floats, Ints
+from lse_cli.data.levels import distinct, first_rows
+
+_FEW_VALUES = 1 << 23  # up to here, repeated groups are not worth the time to merge early
+
+
+def sums_by(ids: Ints, values: Floats, count: int) -> Floats:
+    """From quantities × rows to quantities × groups."""
+    sums = np.empty((len(values), count))
+    for total, quantity in zip(sums, values):
+        total[:] = np.bincount(ids, quantity, count)
+    return sums
+
+
+@dataclass(frozen=True)
+class GroupSums:
+    keys: list[Ints]  # for each column that defines the groups, its code in each group
+    sums: Floats  # quantities × groups
+
+    @staticmethod
+    def of(codes: Sequence[Ints], values: Floats) -> GroupSums:
+        ids, count = distinct(codes)
+        rows = first_rows(ids, count)
+        return GroupSums([column[rows] for column in codes], sums_by(ids, values, count))
+
+    @staticmethod
+    def joined(parts: Iterable[GroupSums]) -> GroupSums:
+        """A group may still stand more than once, but repeats never take more than half of the memory."""
+        waiting: list[GroupSums] = []
+        size, limit = 0, _FEW_VALUES
+        for part in parts:
+            waiting.append(part)
+            size += part.sums.size
+            if size > limit:
+                waiting = [_concatenated(waiting).merged()]
+                size = waiting[0].sums.size
+                limit = max(limit, 2 * size)
+        return _concatenated(waiting)
+
+    @staticmethod
+    def total(parts: Iterable[GroupSums]) -> GroupSums:
+        return GroupSums.joined(parts).merged()
+
+    def merged(self) -> GroupSums:
+        return GroupSums.of(self.keys, self.sums)
+
+    def __len__(self) -> int:
+        return int(self.sums.shape[1])
+
+
+def _concatenated(parts: list[GroupSums]) -> GroupSums:
+    keys = [np.concatenate(column) for column in zip(*(part.keys for part in parts))]
+    sums = np.hstack([part.sums for part in parts])
+    parts.clear()  # to free them now
+    return GroupSums(keys, sums)
+
+
+def total_by_id(parts: Iterable[GroupSums], quantities: int, count: int) -> Floats:
+    """Quantities × ids, for groups whose one key is an id below `count`."""
+    totals = np.zeros((quantities, count))
+    for part in parts:
+        for total, sums in zip(totals, part.sums):
+            total[part.keys[0]] += sums
+    return totals

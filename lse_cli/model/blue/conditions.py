@@ -1,0 +1,184 @@
+"""The status of each condition. A violation must be both significant and large enough to matter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+import numpy as np
+
+from lse_cli.model.blue.auxiliary import Auxiliary
+from lse_cli.model.blue.correlation import correlations
+from lse_cli.model.blue.finding import MATERIAL_FACTOR, SUSPECT, Finding, Misstated
+from lse_cli.model.blue.mean_tests import LACK_OF_FIT, missed_curve
+from lse_cli.model.blue.options import BlueOptions
+from lse_cli.model.blue.outliers import Outliers, outliers
+from lse_cli.model.blue.variance_tests import jarque_bera, unequal_variance
+from lse_cli.model.comparisons import holm
+from lse_cli.model.linear import LinearModel
+from lse_cli.model.meat import Timeline
+from lse_cli.model.standard_errors import Classical, Clustered, NeweyWest, default_lags
+
+ALPHA = 0.05
+_SKEWED, _ALPHA_IF_SKEWED = 0.75, 0.02  # with skewed errors these tests reject about twice as often as they should
+_MATERIAL_CURVE = 0.2  # of σ
+_FEWEST_DF = 3
+
+
+class Status(StrEnum):
+    """The gravest first."""
+
+    VIOLATED = auto()
+    ALLOWED_FOR = auto()
+    MINOR = auto()
+    NOT_DETECTED = auto()
+    HOLDS = auto()
+    NOT_CHECKED = auto()
+    UNTESTABLE = auto()
+
+
+@dataclass(frozen=True)
+class Condition:
+    status: Status
+    finding: Finding | None = None
+    effect: str | None = None  # how much it matters, or why it was not tested
+
+    @property
+    def is_violated(self) -> bool:
+        return self.status is Status.VIOLATED
+
+
+@dataclass(frozen=True)
+class ResidualConditions:
+    """Those that the residuals speak of."""
+
+    mean: Condition
+    variance: Condition
+    correlation: Condition
+    normality: Condition
+    outliers: Condition
+    rows: Outliers | None = None
+
+
+def _misstatement(misstated: Misstated | None) -> str:
+    if not misstated:
+        return "no standard error is affected"
+    if misstated.ratio > 1:
+        return f"the classical standard error of {misstated.term} is understated by {1 - 1 / misstated.ratio:.0%}"
+    return f"the classical standard error of {misstated.term} is overstated by {1 / misstated.ratio - 1:.0%}"
+
+
+def _misstates(finding: Finding) -> bool:
+    return bool(finding.misstated and finding.misstated.factor >= MATERIAL_FACTOR)
+
+
+def _judged(finding: Finding, is_significant: bool, is_material: bool, is_allowed_for: bool, effect: str) -> Condition:
+    if not is_significant:
+        return Condition(Status.NOT_DETECTED, finding)
+    status = Status.MINOR if not is_material else Status.ALLOWED_FOR if is_allowed_for else Status.VIOLATED
+    return Condition(status, finding, effect)
+
+
+def _of_mean(curve: Finding | None, is_significant: bool) -> Condition:
+    if not curve:
+        return Condition(Status.HOLDS, effect="the model leaves the mean no room to curve")
+    effect = f"the model misses a curve {curve.size:.2g} times as large as σ"
+    if curve.test == LACK_OF_FIT:
+        effect = f"the model misses the means of equal rows by {curve.size:.2g} times their own spread"
+    return _judged(curve, is_significant, curve.size >= _MATERIAL_CURVE, False, effect)
+
+
+def _of_variance(spread: Finding | None, is_significant: bool, options: BlueOptions) -> Condition:
+    if not spread:
+        return Condition(Status.UNTESTABLE, effect="no predictor varies, so none can show a change")
+    effect, gains = _misstatement(spread.misstated), spread.size >= MATERIAL_FACTOR
+    if gains:
+        effect += f"; the right --weights could shrink errors by about {1 - 1 / spread.size:.0%}"
+    return _judged(spread, is_significant, _misstates(spread) or gains, options.covariance != Classical(), effect)
+
+
+def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> bool:
+    kind = options.covariance
+    if isinstance(kind, NeweyWest) and finding.remedy == "hac":
+        return kind.lags is None or kind.lags >= default_lags(model.once(Timeline, kind.time).count)
+    return isinstance(kind, Clustered) and finding.remedy == "cluster"
+
+
+def _of_correlation(
+    model: LinearModel, options: BlueOptions, findings: list[Finding], are_significant: list[bool]
+) -> Condition:
+    each_kind = []
+    for finding, is_significant in zip(findings, are_significant):
+        effect = f"the correlation is {finding.size:.2f}; {_misstatement(finding.misstated)}"
+        each_kind.append(
+            _judged(finding, is_significant, _misstates(finding), _allows_for(model, options, finding), effect)
+        )
+    if each_kind:
+        return min(each_kind, key=lambda condition: list(Status).index(condition.status))
+    if options.clusters:
+        return Condition(Status.UNTESTABLE, effect="the clusters are single rows, or the model fits their means")
+    if options.time:
+        return Condition(Status.UNTESTABLE, effect="there are too few times, or the model fits their means")
+    return Condition(Status.NOT_CHECKED, effect="name a time with --order, or groups with --cluster")
+
+
+def _of_outliers(rows: Outliers) -> Condition:
+    extreme = rows.most_extreme
+    finding = None
+    if extreme and extreme.p_value is not None:
+        statistic = np.nan if extreme.student_residual is None else extreme.student_residual
+        finding = Finding("Bonferroni t", statistic, extreme.p_value)
+    if not rows.listed:
+        return Condition(Status.NOT_DETECTED, finding)
+    effects = []
+    for each in rows.listed[:3]:
+        if each.p_value is None:
+            effects.append(f"row {each.row:,} alone sets a coefficient")
+        elif each.p_value < ALPHA:
+            far = (
+                "off a fit that is otherwise perfect"
+                if each.student_residual is None
+                else f"{abs(each.student_residual):.3g} standard deviations off"
+            )
+            effects.append(
+                f"row {each.row:,} is {far}"
+                + f", with a Cook's distance of {each.cooks_distance:.3g}" * ((each.cooks_distance or 0) > 1)
+            )
+        else:
+            effects.append(f"row {each.row:,} has a Cook's distance of {each.cooks_distance:.3g}")
+    return Condition(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, "; ".join(effects))
+
+
+def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualConditions:
+    if not (model.variance and model.df_residual >= _FEWEST_DF and model.rank):
+        cause = "the fit is perfect" if model.df_residual and not model.rss else "too few residual degrees of freedom"
+        untestable = Condition(Status.UNTESTABLE, effect=cause)
+        return ResidualConditions(untestable, untestable, untestable, untestable, untestable)
+    auxiliary = Auxiliary(model)
+    correlated, spread, shape = (
+        correlations(model, options, auxiliary.meat_of_q),
+        unequal_variance(auxiliary),
+        jarque_bera(auxiliary),
+    )
+    suspected = [finding for finding in correlated if finding.p_value < SUSPECT and finding.size > 0]
+    strongest_correlation = min(suspected, key=lambda finding: finding.p_value, default=None)
+    curve = missed_curve(auxiliary, options, strongest_correlation, bool(spread and spread.p_value < SUSPECT))
+
+    p_values = [finding.p_value if finding else np.nan for finding in (curve, spread, *correlated)]
+    p_values += [] if correlated else [1.0]  # correlation keeps its place in the family even when it is not checked
+    alpha = _ALPHA_IF_SKEWED if shape and abs(shape.skewness) > _SKEWED else ALPHA
+    has_curve, has_spread, *has_correlations = (holm(np.array(p_values)) < alpha).tolist()
+
+    normality = Condition(Status.UNTESTABLE, effect="too few distinct residuals")
+    if shape:
+        effect = f"skewness {shape.skewness:.2f}, excess kurtosis {shape.excess_kurtosis:.2f}"
+        normality = _judged(shape.finding, shape.finding.p_value < ALPHA, False, False, effect)
+    rows = outliers(model)
+    return ResidualConditions(
+        _of_mean(curve, has_curve),
+        _of_variance(spread, has_spread, options),
+        _of_correlation(model, options, correlated, has_correlations),
+        normality,
+        _of_outliers(rows),
+        rows,
+    )

@@ -1,0 +1,85 @@
+"""What a test of one condition found, and how much it matters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lse_cli.arrays import Floats
+from lse_cli.exact.fixed import to_floats
+from lse_cli.formula.tree import Node
+from lse_cli.model.linear import LinearModel
+
+Sums = TypeVar("Sums", bound=tuple[Any, ...])
+
+MATERIAL_FACTOR = 1.2  # a standard error that is off by less changes no conclusion worth having
+NOTHING = 1e-9  # of a squared length, what doubles leave of a column that depends on others
+SUSPECT = 0.05  # a p-value below this makes the other tests allow for that fault
+CAUTION = 10  # multiplies the p-value of a second look, by a test that rejects too often
+
+
+@dataclass(frozen=True)
+class Misstated:
+    """The coefficient whose standard error is furthest off, and the honest error over the stated one."""
+
+    term: str
+    ratio: float
+
+    @property
+    def factor(self) -> float:
+        return max(self.ratio, 1 / self.ratio)
+
+
+@dataclass(frozen=True)
+class Finding:
+    test: str
+    statistic: float
+    p_value: float
+    size: float = 0.0  # of a missed curve over σ, of a correlation, or the gain from weighting
+    misstated: Misstated | None = None
+    remedy: str = ""  # the --se that allows for it
+    curved: Node | None = None  # the predictor to blame, if there is one
+
+
+def strongest(findings: list[Finding]) -> Finding | None:
+    """The most significant, with Bonferroni's correction for having looked at all."""
+    if not findings:
+        return None
+    best = min(findings, key=lambda finding: (finding.p_value, -finding.statistic))
+    return replace(best, p_value=min(1.0, best.p_value * len(findings)))
+
+
+def most_misstated(model: LinearModel, honest: Floats, stated: Floats, with_mean: bool = True) -> Misstated | None:
+    """From two covariances of Q'y. Correlation can spare every slope and still misstate the error of the mean."""
+    span = model.solution.span
+    of_mean = to_floats(span.coordinates([model.design.constant_column]).T, span.bits)
+    directions = np.vstack([model.coefficient_contrasts.directions_as_floats, of_mean])
+    tops, bottoms = (((directions @ meat) * directions).sum(axis=1) for meat in (honest, stated))
+    is_known = (bottoms > 0) & (tops > NOTHING * bottoms) & np.append(model.has_estimate, with_mean)
+    if not is_known.any():
+        return None
+    known = np.flatnonzero(is_known)
+    ratios = np.sqrt(tops[known] / bottoms[known])
+    departures = np.abs(np.log(ratios))
+    if is_known[-1] and departures[:-1].max(initial=0) >= np.log(MATERIAL_FACTOR):
+        departures[-1] = 0.0  # a coefficient is easier to speak of
+    worst = int(departures.argmax())
+    return Misstated([*model.names, "the fitted mean"][known[worst]], float(ratios[worst]))
+
+
+def whitening(products: Floats, sizes: Floats) -> Floats:
+    """Combinations with unit products and none between them. `sizes` say, for each column, what counts as nothing."""
+    scales = 1 / np.sqrt(np.where(sizes > 0, sizes, np.inf))
+    values, axes = np.linalg.eigh(products * scales * scales[:, None])
+    combinations: Floats = axes[:, values > NOTHING] / np.sqrt(values[values > NOTHING]) * scales[:, None]
+    return combinations
+
+
+def added_up(parts: Iterable[Sums]) -> Sums:
+    """The total of named tuples of arrays, field by field."""
+    blocks = iter(parts)
+    total = next(blocks)
+    for part in blocks:
+        total = type(total)(*(one + other for one, other in zip(total, part)))
+    return total

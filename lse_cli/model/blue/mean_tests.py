@@ -1,0 +1,86 @@
+"""Is the mean linear in the columns of X? Tests of a curve that the model has missed."""
+
+import math
+
+import numpy as np
+
+from lse_cli.arrays import Floats
+from lse_cli.distributions.classic import chi_square_tail, f_tail
+from lse_cli.formula.tree import show
+from lse_cli.model.blue.auxiliary import Auxiliary, Curve
+from lse_cli.model.blue.finding import CAUTION, Finding, strongest, whitening
+from lse_cli.model.blue.options import BlueOptions
+from lse_cli.model.lack_of_fit import lack_of_fit
+from lse_cli.model.meat import Timeline, meat_of_clusters
+from lse_cli.model.rows import FittedRows
+from lse_cli.model.standard_errors import default_lags
+
+LACK_OF_FIT = "lack of fit"
+_LONGEST_MEMORY = 0.95  # a lag-one correlation beyond this would make the allowance for it endless
+
+
+def _name(curve: Curve) -> str:
+    return f"square of {show(curve.variable)}" if curve.variable else "RESET"
+
+
+def score_test(curve: Curve, meat: Floats, rows: int) -> Finding:
+    """Ramsey's RESET in its score form, s'M⁻¹s ~ χ², which unequal variance does not fool."""
+    own_meat = curve.combinations.T @ meat @ curve.combinations
+    standardised = curve.scores @ whitening(own_meat, np.ones(len(curve.scores)))
+    statistic = float(standardised @ standardised)
+    size = math.sqrt(curve.scores @ curve.scores / rows)
+    return Finding(
+        _name(curve), statistic, chi_square_tail(statistic, max(1, len(standardised))), size, curved=curve.variable
+    )
+
+
+def hc3_test(auxiliary: Auxiliary) -> Finding:
+    """F = s'M⁻¹s / q with the plainest curve in the model. It counts only as far as the classical F agrees.
+
+    The score form is weak in small samples, since a large curve swells its own M.
+    """
+    curve, meat, model = auxiliary.plainest, auxiliary.second.plainest_meat, auxiliary.model
+    df = len(curve.scores)
+    statistic = float(curve.scores @ np.linalg.pinv(meat, hermitian=True) @ curve.scores) / df
+    p_value = f_tail(statistic, df, model.df_residual - df) if meat.any() else 0.0
+    size = math.sqrt(curve.scores @ curve.scores / model.n)
+    return Finding(
+        f"{_name(curve)}, HC3 F", statistic, CAUTION * max(p_value, curve.classical_p), size, curved=curve.variable
+    )
+
+
+def _meat_under_correlation(auxiliary: Auxiliary, options: BlueOptions, correlation: Finding) -> Floats:
+    model, size = auxiliary.model, len(auxiliary.meat_of_curves)
+
+    def scores(rows: FittedRows) -> Floats:
+        return auxiliary.parts(rows).scores[model.rank :]
+
+    if correlation.remedy == "cluster":
+        return sum(
+            (meat_of_clusters(model, (factor,), scores, size) for factor in options.clusters), np.zeros((size, size))
+        )
+    timeline = model.once(Timeline, options.time)
+    lags = min(default_lags(timeline.count), timeline.count - 1)
+    # Add what a first-order autoregression has beyond Bartlett's window.
+    memory = min(correlation.size, _LONGEST_MEMORY)
+    in_window = 1 + 2 * sum((1 - lag / (lags + 1)) * memory**lag for lag in range(1, lags + 1))
+    return timeline.meat(scores, size, lags) * (1 + memory) / (1 - memory) / in_window
+
+
+def missed_curve(
+    auxiliary: Auxiliary, options: BlueOptions, correlation: Finding | None, has_unequal_variance: bool
+) -> Finding | None:
+    """The strongest evidence of a curve, allowing for any `correlation`. None if the model fits them all."""
+    model, findings = auxiliary.model, []
+    meat = auxiliary.meat_of_curves
+    if correlation and auxiliary.curves:
+        meat = _meat_under_correlation(auxiliary, options, correlation)
+    for curve in auxiliary.curves:
+        tests = [score_test(curve, meat, model.n)]
+        tests += [hc3_test(auxiliary)] if curve is auxiliary.plainest and not correlation else []
+        findings.append(min(tests, key=lambda finding: finding.p_value))
+    if not (correlation or has_unequal_variance):  # the test against pure error would blame those on the mean
+        found = model.once(lack_of_fit)
+        if found.test and found.test.statistic is not None:
+            findings.append(Finding(LACK_OF_FIT, found.test.statistic, found.test.p_value or 0.0, found.size))
+    return strongest(findings)

@@ -1,0 +1,137 @@
+"""The rows that stand far from the others, or that decide the fit."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.data.group_sums import GroupSums
+from lse_cli.distributions.classic import t_critical, t_tails
+from lse_cli.model.blue.finding import NOTHING, Misstated, added_up, most_misstated
+from lse_cli.model.influence import influence, leverages
+from lse_cli.model.linear import LinearModel
+from lse_cli.model.rows import FittedRows
+
+MOST_LISTED = 10
+_OUTLYING, _GROSS = 0.05, 0.001  # Bonferroni's p-values
+_LARGE_COOK = 1.0
+_NOTICEABLE_DROP, _DECISIVE_DROP = 0.9, 0.5  # of σ, without one row, and without all the gross ones
+
+
+class Outlier(NamedTuple):
+    row: int  # from 1
+    student_residual: float | None  # None also if the other rows fit perfectly
+    p_value: float | None
+    leverage: float
+    cooks_distance: float | None
+
+
+@dataclass(frozen=True)
+class Outliers:
+    listed: list[Outlier]  # the worst first
+    most_extreme: Outlier | None
+    is_decisive: bool
+    sigma_without: float  # the gross rows, over σ̂
+    hc3: Misstated | None  # the coefficient whose HC3 error is furthest from its classical one
+
+
+class _Sums(NamedTuple):
+    """Over the gross rows, apart from the first two."""
+
+    suspects: list[tuple[Outlier, list[int]]]  # each with the cell that it has in every term block
+    hc3_meat: Floats
+    rows: int
+    squares: float
+    with_q: Floats
+    q_products: Floats
+
+
+def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
+    n, df = model.n, model.df_residual
+    levers = leverages(model, rows)
+    found, residuals = influence(model, rows, levers), rows.scaled_residuals()
+    # Without its row, σ̂ is zero.
+    is_infinite = np.isnan(found.student_residual) & ~np.isnan(found.std_residual)
+    sizes = np.where(is_infinite, np.inf, np.nan_to_num(np.abs(found.student_residual)))
+    is_suspect = (sizes > t_critical(_OUTLYING / n, df - 1)) & _lowers_sigma(sizes, df)
+    is_suspect |= (found.cooks_distance > _LARGE_COOK) | (found.leverage == 1)
+    is_suspect[sizes.argmax()] = True
+    suspects = []
+    for at in np.flatnonzero(is_suspect).tolist():
+        p_value = min(1.0, n * float(t_tails(sizes[at], df - 1))) if found.leverage[at] < 1 else None
+        student, cook = (
+            None if math.isnan(value) else float(value)
+            for value in (found.student_residual[at], found.cooks_distance[at])
+        )
+        outlier = Outlier(int(rows.block.rows[at]) + 1, student, p_value, float(found.leverage[at]), cook)
+        suspects.append((outlier, [-1 if group.cells is None else int(group.cells[at]) for group in rows.inputs]))
+    is_gross = sizes > t_critical(_GROSS / n, df - 1)
+    q, gross = levers.q[:, is_gross], residuals[is_gross]
+    scores = levers.q * (residuals / np.where(levers.one_minus_leverage > 0, levers.one_minus_leverage, np.inf))
+    return _Sums(suspects, np.dot(scores, scores.T), len(gross), float(gross @ gross), q @ gross, q @ q.T)
+
+
+def _lowers_sigma(studentised: Floats | float, df: int) -> Flags:
+    """σ̂(i)² / σ̂² = df / (df − 1 + t²)."""
+    return np.asarray(np.abs(studentised) >= math.sqrt(df / _NOTICEABLE_DROP**2 - df + 1))
+
+
+def _lone_cells(model: LinearModel) -> list[set[int]]:
+    """For each term block, the cells that have one row."""
+
+    def counts(rows: FittedRows) -> GroupSums:
+        blocks = [(at, group.cells) for at, group in enumerate(rows.inputs) if group.cells is not None]
+        keys: list[Ints] = [
+            np.repeat([at for at, _ in blocks], rows.size),
+            np.concatenate([cells for _, cells in blocks]),
+        ]
+        return GroupSums.of(keys, np.ones((1, len(keys[0]))))
+
+    lone: list[set[int]] = [set() for _ in model.basis.blocks]
+    if model.stats.factors:
+        total = GroupSums.total(model.scan(counts, len(lone)))
+        for block, cell in zip(*(keys[total.sums[0] == 1].tolist() for keys in total.keys)):
+            lone[block].add(cell)
+    return lone
+
+
+def _sigma_without_gross(model: LinearModel, sums: _Sums) -> float:
+    """Leaving out a set S lowers the RSS by e'(I − Hₛₛ)⁻¹e = e'e + (Qₛ'e)'(I − Qₛ'Qₛ)⁻¹(Qₛ'e)."""
+    df = model.df_residual
+    if not 0 < sums.rows < df:
+        return 1.0
+    inverse = np.linalg.pinv(np.eye(model.rank) - sums.q_products, rtol=NOTHING, hermitian=True)
+    drop = sums.squares + float(sums.with_q @ inverse @ sums.with_q)
+    return math.sqrt(max(df - drop, 0.0) / (df - sums.rows))
+
+
+def outliers(model: LinearModel) -> Outliers:
+    """The fit must have a σ̂ above zero, and two residual degrees of freedom."""
+    sums = added_up(model.scan(lambda rows: _sums(model, rows), 2 * model.rank + 8))
+    lone = _lone_cells(model) if any(outlier.leverage == 1 for outlier, _ in sums.suspects) else []
+
+    def is_listed(outlier: Outlier, cells: list[int]) -> bool:
+        if outlier.p_value is None:
+            return not any(cell in own for cell, own in zip(cells, lone))
+        is_outlying = outlier.p_value < _OUTLYING and bool(_lowers_sigma(_size(outlier), model.df_residual))
+        return is_outlying or (outlier.cooks_distance or 0) > _LARGE_COOK
+
+    def badness(outlier: Outlier) -> tuple[float, float, float, int]:
+        p_value = 2.0 if outlier.p_value is None else outlier.p_value
+        return p_value, -(outlier.cooks_distance or 0) * (p_value == 1), -_size(outlier), outlier.row
+
+    listed = sorted((outlier for outlier, cells in sums.suspects if is_listed(outlier, cells)), key=badness)
+    tested = [outlier for outlier, _ in sums.suspects if outlier.p_value is not None]
+    most_extreme = max(tested, key=lambda outlier: _size(outlier), default=None)
+    sigma_without = _sigma_without_gross(model, sums)
+    gross = [outlier for outlier in listed if outlier.p_value is not None and outlier.p_value < _GROSS]
+    is_decisive = any((each.cooks_distance or 0) > _LARGE_COOK or sigma_without <= _DECISIVE_DROP for each in gross)
+    hc3 = most_misstated(model, sums.hc3_meat, np.eye(model.rank), with_mean=False)
+    has_pinned_row = any(outlier.p_value is None for outlier, _ in sums.suspects)
+    return Outliers(listed[:MOST_LISTED], most_extreme, is_decisive, sigma_without, None if has_pinned_row else hc3)
+
+
+def _size(outlier: Outlier) -> float:
+    return math.inf if outlier.student_residual is None else abs(outlier.student_residual)

@@ -1,0 +1,122 @@
+"""The units that the terms of Error() name, such as blocks and plots, and the sums of a model's columns in each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lse_cli.arrays import Bigs, Ints
+from lse_cli.data.group_sums import GroupSums
+from lse_cli.data.levels import Crossing, distinct, first_rows
+from lse_cli.design.basis import flat_cells
+from lse_cli.design.features import CONSTANT
+from lse_cli.errors import ModelError, counted
+from lse_cli.exact.rational import ONE, WholeCombinations, bigs
+from lse_cli.exact.sums import CrossSums, Products, cross_products
+from lse_cli.formula.terms import Crossed
+from lse_cli.model.linear import LinearModel
+from lse_cli.model.rows import FittedRows
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A partition of the rows. With no columns, all the rows are one unit."""
+
+    columns: Crossed
+    crossing: Crossing
+    of_cells: Ints  # the unit of each cell of all the error columns
+    sizes: Ints  # the rows in each unit
+
+    @property
+    def name(self) -> str:
+        return ":".join(self.columns)
+
+    @property
+    def count(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def is_equal(self) -> bool:
+        return bool(self.sizes.min() == self.sizes.max())
+
+    def lies_within(self, other: Units) -> bool:
+        return distinct([self.of_cells, other.of_cells])[1] == self.count
+
+    def incomplete(self, model: LinearModel, cause: str) -> ModelError:
+        """Names the smallest unit."""
+        unit = int(self.sizes.argmin())
+        ids = self.crossing.parts(np.array([unit]))
+        factors = [model.stats.factor(column) for column in self.columns]
+        labels = [factor.levels[factor.positions[own[0]]] for factor, own in zip(factors, ids)]
+        named = ", ".join(f"{column} {label}" for column, label in zip(self.columns, labels))
+        first = self.columns[0], labels[0]
+        return ModelError(
+            f"{named} is incomplete: it has {counted(int(self.sizes[unit]), 'row')} where others have "
+            f"{self.sizes.max():,}, so {cause}.",
+            f"Error() needs complete units. Fill it in, or leave it out with --where '{first[0]} != \"{first[1]}\"'.",
+        )
+
+
+def error_units(model: LinearModel) -> list[Units]:
+    """The whole, and then the units of each error term; coarser ones before those within them."""
+    terms = model.design.formula.error_terms
+    columns = list(dict.fromkeys(name for term in terms for name in term))
+
+    def by_cell(rows: FittedRows) -> GroupSums:
+        return GroupSums.of([rows.block.labels[name] for name in columns], np.ones((1, rows.size)))
+
+    cells = GroupSums.total(model.scan(by_cell))
+    counts = cells.sums[0].astype(np.int64)
+    found = [Units((), Crossing(1), np.zeros(len(cells), np.intp), counts.sum(keepdims=True))]
+    for term in terms:
+        crossing = Crossing(len(term))
+        ids = crossing.ids([cells.keys[columns.index(name)] for name in term], adds_new=True)
+        units = Units(term, crossing, ids, np.bincount(ids, counts).astype(np.int64))
+        finer = (at for at, other in enumerate(found) if other.count > units.count and other.lies_within(units))
+        found.insert(next(finer, len(found)), units)
+    for at, units in enumerate(found):
+        for other in found[:at]:
+            _require_orthogonal(model, units, other, found[:at], counts)
+    return found
+
+
+def _require_orthogonal(model: LinearModel, one: Units, other: Units, earlier: Sequence[Units], counts: Ints) -> None:
+    """Units that cross must do so evenly within the finest units that hold both: n(a, b)·n(both) = n(a)·n(b)."""
+    holding = max(
+        (units for units in earlier if one.lies_within(units) and other.lies_within(units)), key=lambda u: u.count
+    )
+    pairs, _ = distinct([one.of_cells, other.of_cells])
+    together = np.bincount(pairs, counts).astype(np.int64)[pairs]
+    if (together * holding.sizes[holding.of_cells] != one.sizes[one.of_cells] * other.sizes[other.of_cells]).any():
+        if uneven := next((units for units in (*earlier, one) if not units.is_equal), None):
+            raise uneven.incomplete(model, f"{other.name} and {one.name} cannot be told apart")
+        raise ModelError(f"{other.name} and {one.name} in Error() are neither nested nor fully crossed.")
+
+
+def unit_sums(model: LinearModel, units: Units) -> Bigs:
+    """Columns of the model's Gram matrix × units: each column's sum in each unit, in that column's unit."""
+    design, basis = model.design, model.basis
+    cell_counts = [int(cells.max()) + 1 for cells in basis.cells]
+
+    def of_block(rows: FittedRows) -> tuple[Ints, list[Products]]:
+        ids = units.crossing.ids([rows.block.labels[name] for name in units.columns])
+        own, count = distinct([ids])
+        ones, tables = [rows.features.feature(CONSTANT)], []
+        for group, cells in zip(rows.inputs, cell_counts):
+            places = own if group.cells is None else flat_cells([own, group.cells], (count, cells))
+            tables.append(cross_products(ones, [column.limbs() for column in group.columns], places, (count, cells)))
+        return ids[first_rows(own, count)], tables
+
+    totals = [CrossSums(1, len(block.features), factors=2) for block in basis.blocks]
+    for ids, tables in model.scan(of_block, basis.size):
+        for total, products, cells in zip(totals, tables, cell_counts):
+            total.add(products, [ids, np.arange(cells)])
+    on_basis = []
+    for total, start in zip(totals, basis.starts):
+        own_units = total.right_units()
+        ratios = [own / unit for own, unit in zip(own_units, design.products.units[start:])]
+        sums = total.total([ONE], own_units) * bigs(r.numerator for r in ratios) // bigs(r.denominator for r in ratios)
+        on_basis.append(sums.reshape(units.count, -1).T)
+    return WholeCombinations(design.gram_columns, design.products.units).of(np.vstack(on_basis))

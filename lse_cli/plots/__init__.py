@@ -1,0 +1,1 @@
+"""What --plot shows: figures as plain data, made from a fit."""

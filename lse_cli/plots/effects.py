@@ -1,0 +1,221 @@
+"""Panels of what a model estimates: curves, coefficients and means."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from lse_cli.arrays import Floats
+from lse_cli.data.block import Block, labels_frame, numbers_frame
+from lse_cli.data.levels import Levels
+from lse_cli.data.options import ReadOptions
+from lse_cli.design.matrix import DesignTerm
+from lse_cli.design.naming import find_references
+from lse_cli.errors import RowError
+from lse_cli.exact.rational import root
+from lse_cli.figure import Marks, Panel
+from lse_cli.formula.tree import show
+from lse_cli.model.cells import cells_of
+from lse_cli.model.covariance import Estimates
+from lse_cli.model.predictor import Predictor
+from lse_cli.plots.sampling import Sample
+from lse_cli.report import Table
+from lse_cli.tables.declaration import Analysis
+
+MOST_NAMES = 30
+_MOST_GROUPS = 300
+_MOST_LINES = 14
+_CROWDED = 50  # letters of category names, past which they run down the page
+
+
+def _response(analysis: Analysis) -> str:
+    absorbed = getattr(analysis.model, "absorbed", None)
+    return show(absorbed.response if absorbed else analysis.model.stats.spec.response)
+
+
+def _percent(analysis: Analysis) -> str:
+    return f"{analysis.questions.level * 100:.10g}%"
+
+
+def _line(analysis: Analysis, predictor: Predictor, column: str, x: Floats, level: dict[str, str]) -> Marks:
+    """The fitted mean along a column, with its band."""
+
+    def at(values: Floats) -> Marks:
+        codes = np.zeros(len(values), np.intp)
+        labels = {
+            name: (codes, Levels(np.array([label], object)).categories(codes[:1])) for name, label in level.items()
+        }
+        block = Block(numbers_frame([column], values[None]), labels_frame(labels, len(values)), np.arange(len(values)))
+        found = predictor.predict(block, analysis.questions.level)
+        return Marks("line", values, found.fitted, found.conf_low, found.conf_high)
+
+    try:
+        return at(np.linspace(x.min(), x.max(), 200))
+    except RowError:  # the formula has no value somewhere between the rows
+        return at(np.unique(x))
+
+
+def data_and_fit(analysis: Analysis, sample: Sample, column: str, factor: str | None) -> Panel | None:
+    """With a factor, a line for each of its levels."""
+    model, points = analysis.linear, sample.points
+    predictor = replace(Predictor.of(model, analysis.vcov, "", ReadOptions()), weights=None, dates=[])
+    observed = points.fitted + points.residual
+    if not factor:
+        line = replace(_line(analysis, predictor, column, points.x, {}), label=f"fit, with {_percent(analysis)} band")
+        centre = Marks("named", np.array(sample.means[:1]), np.array(sample.means[1:]), label="the means of x and y")
+        return Panel("Data and fit", column, _response(analysis), [Marks("points", points.x, observed), line, centre])
+    levels = model.stats.factors[factor]
+    if len(levels.levels) > _MOST_LINES:
+        return None
+    marks = []
+    for label, level_id in zip(levels.levels, levels.ids):
+        if (is_own := points.group == level_id).any():
+            line = _line(analysis, predictor, column, points.x[is_own], {factor: label})
+            marks += [
+                replace(line, low=None, high=None, label=label),
+                Marks("members", points.x[is_own], observed[is_own]),
+            ]
+    return Panel("Data, and the fit in each group", column, _response(analysis), marks, legend_title=factor)
+
+
+def _dots(estimates: Estimates, level: float, rows: list[int], scales: Floats | float = 1.0) -> list[Marks]:
+    values, low, high = (column[rows] * scales for column in (estimates.values, *estimates.interval(level)))
+    guide = Marks("guide", np.array([-0.5, len(rows) - 0.5]), np.zeros(2))
+    return [guide, Marks("estimates", np.arange(len(rows), dtype=float), values, low, high)]
+
+
+def coefficients(analysis: Analysis) -> Panel | None:
+    """A numeric term's coefficient is per standard deviation of its column, so that all are in the response's unit."""
+    model, design = analysis.linear, analysis.linear.unconstrained.design
+    estimates = model.coefficients(analysis.questions.covariance)
+    rows = [
+        row
+        for row in range(design.formula.has_intercept and len(model.names) > 1, len(model.names))
+        if model.has_estimate[row]
+    ]
+    title = "Coefficients"
+    if len(rows) > MOST_NAMES:
+        title = f"The {MOST_NAMES} of {len(model.names):,} coefficients with the largest |t|"
+        rows = sorted(sorted(rows, key=lambda row: -np.nan_to_num(abs(estimates.t[row])))[:MOST_NAMES])
+    if not rows:
+        return None
+    numeric = {column for term in design.terms if not term.is_categorical for column in term.columns}
+    total_weight, scales = model.maps.total_weight, np.ones(len(rows))
+    for at, row in enumerate(rows):
+        column = min(design.coefficients[row].multipliers)
+        if column in numeric:
+            scales[at] = root(design.gram.spread(column, design.constant_column) / total_weight) or 1.0
+    what = f"change in {_response(analysis)}" + ", per SD of a numeric term" * bool(numeric)
+    marks = _dots(estimates, analysis.questions.level, rows, scales)
+    return Panel(
+        f"{title}, with {_percent(analysis)} intervals",
+        "",
+        what,
+        marks,
+        [model.names[row] for row in rows],
+        is_sideways=True,
+    )
+
+
+def event_study(analysis: Analysis) -> Panel | None:
+    """For factor(t):treated with a --reference of t: the estimates in the order of t, and the reference at zero."""
+    model = analysis.linear
+    stats = model.absorbed.stats if model.absorbed else model.stats
+
+    def is_event_term(term: DesignTerm, factor: str) -> bool:
+        is_full = len(term.columns) == len(stats.factors[factor].levels)
+        return is_full and not term.is_categorical and stats.plan.factors_of(term.variables) == [factor]
+
+    for factor, reference in find_references(stats, analysis.questions.references).items():
+        for term in model.design.terms:
+            if is_event_term(term, factor) and term.columns[reference] in model.solution.span.dependent:
+                rows = [model.vocabulary.position(model.design.columns[column].name) for column in term.columns]
+                marks = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, rows)
+                marks.append(Marks("named", np.array([float(reference)]), np.zeros(1), label="reference"))
+                title = f"Event study: {term.name}, with {_percent(analysis)} intervals"
+                return Panel(title, factor, f"effect on {_response(analysis)}", marks, stats.factors[factor].levels)
+    return None
+
+
+def _lettered(x: Floats, tops: Floats, letters: list[str | None]) -> list[Marks]:
+    rows = [row for row, mark in enumerate(letters) if mark and not math.isnan(tops[row])]
+    return [Marks("letters", x[rows], tops[rows], names=[letters[row] or "" for row in rows])] if rows else []
+
+
+def _ranked(title: str, label: str, response: str, values: Floats, low: Floats, high: Floats) -> Panel:
+    """Too many means to name."""
+    ranks = np.unique(np.linspace(0, len(values) - 1, _MOST_GROUPS).round().astype(int))
+    chosen = np.argsort(values, kind="stable")[ranks]
+    marks = [Marks("estimates", ranks + 1.0, values[chosen], low[chosen], high[chosen])]
+    return Panel(f"{title}: {len(chosen):,} of {len(values):,}", f"{label}, ranked by mean", response, marks)
+
+
+def marginal_means(analysis: Analysis, table: Table, response: str) -> list[Panel]:
+    """A panel for each factor, with a series for each level that its means are within."""
+    columns, panels = table.columns(), []
+    values, low, high = (np.array(columns[name], float) for name in ("estimate", "conf_low", "conf_high"))
+    series: dict[tuple[str, bool], dict[str | None, list[int]]] = {}
+    for row, (factor, at) in enumerate(zip(columns["factor"], columns["at"])):
+        series.setdefault((factor, at is None), {}).setdefault(at, []).append(row)
+    title = f"Means, with {_percent(analysis)} intervals"
+    for (factor, is_overall), by_at in series.items():
+        own = [row for rows in by_at.values() for row in rows]
+        levels = list(dict.fromkeys(columns["level"][row] for row in own))
+        if np.isnan(values[own]).all():
+            continue
+        if len(levels) > MOST_NAMES or len(by_at) > _MOST_LINES:
+            panels.append(_ranked(title, factor, response, values[own], low[own], high[own]))
+            continue
+        shifts = np.linspace(-1, 1, len(by_at)) * min(0.1 * (len(by_at) - 1), 0.33)
+        marks = []
+        for (at, rows), shift in zip(by_at.items(), shifts):
+            x = np.array([levels.index(columns["level"][row]) for row in rows]) + shift
+            marks.append(
+                Marks("estimates" if is_overall else "profile", x, values[rows], low[rows], high[rows], at or "")
+            )
+            marks += _lettered(x, np.fmax(high[rows], values[rows]), [columns["letters"][row] for row in rows])
+        is_sideways = is_overall and sum(map(len, levels)) > _CROWDED
+        panels.append(
+            Panel(title, factor, response, marks, levels, is_sideways, legend_title="" if is_overall else "within")
+        )
+    return panels
+
+
+def group_means(analysis: Analysis, sample: Sample, letters: list[str | None]) -> Panel:
+    model, points = analysis.one_way, sample.points
+    means = model.group_means()
+    low, high = means.interval(analysis.questions.level)
+    title = f"Group means, with {_percent(analysis)} intervals"
+    if model.rank > MOST_NAMES:
+        return _ranked(title, model.label, _response(analysis), means.values, low, high)
+    [factor] = model.stats.factors.values()
+    groups, places = factor.positions[points.group.astype(int)], np.arange(model.rank, dtype=float)
+    jitter = (points.row * (math.sqrt(5) - 1) / 2 % 1 - 0.5) * 0.4
+    observed, tops = means.values[groups] + points.residual, np.fmax(high, means.values)
+    np.maximum.at(tops, groups, observed)
+    marks = [Marks("points", groups + jitter, observed), Marks("estimates", places, means.values, low, high)]
+    is_sideways = sum(map(len, model.levels)) > _CROWDED
+    return Panel(
+        title, model.label, _response(analysis), marks + _lettered(places, tops, letters), model.levels, is_sideways
+    )
+
+
+def interaction(analysis: Analysis) -> Panel:
+    """The factor with more levels runs along the axis. Parallel lines mean no interaction."""
+    model, cells = analysis.linear, analysis.linear.once(cells_of)
+    labels = list(map(show, model.design.formula.variables))
+    levels = [factor.levels for factor in model.stats.factors.values()]
+    along = int(cells.shape[1] >= cells.shape[0])
+    counts = np.moveaxis(cells.counts.reshape(cells.shape), along, 1)
+    means = np.moveaxis(cells.means().reshape(cells.shape), along, 1)
+    low, high = Estimates(means, model.sigma / np.sqrt(np.maximum(counts, 1)), model.df_residual).interval(
+        analysis.questions.level
+    )
+    lines = levels[1 - along]
+    shifts = np.linspace(-1, 1, len(lines)) * min(0.02 * len(lines), 0.2)
+    marks = [
+        Marks("profile", np.arange(len(levels[along])) + shift, means[at], low[at], high[at], level)
+        for at, (level, shift) in enumerate(zip(lines, shifts))
+    ]
+    title = "Cell means" + (f", with {_percent(analysis)} intervals" if model.variance else "")
+    return Panel(title, labels[along], _response(analysis), marks, levels[along], legend_title=labels[1 - along])
