@@ -30,6 +30,7 @@ class Search:
     options: ReadOptions
     wanted: frozenset[str]  # the folded names that the user typed
     keeps_every_row: bool
+    is_later_file: bool = False  # its rows are not needed for any guess
 
 
 @dataclass

@@ -249,9 +249,8 @@ class Interpretation:
         present = np.full(len(values), self._raw.size)
         peaks = peaks_of(values)
         if np.isnan(peaks).any():
-            is_missing = np.isnan(values)
-            present -= np.count_nonzero(is_missing, axis=1)
-            values = np.where(is_missing, 0.0, values)
+            present -= list(map(np.count_nonzero, np.isnan(values)))
+            values = np.fmax(values, 0.0) + np.fmin(values, 0.0)  # 0 for NaN, and far quicker than by a mask
             peaks = peaks_of(values)
         places = fixed_places(values, peaks)
         long = np.zeros(len(values), np.int64)

@@ -39,7 +39,7 @@ def open_source(
     sizes = [file.size for file in files]
     tables = Tables(
         listing(map(display_name, data), 3),
-        [partial(_open_file, file, search) for file in files],
+        [partial(_open_file, file, replace(search, is_later_file=index > 0)) for index, file in enumerate(files)],
         None if None in sizes else sum(filter(None, sizes)),
         lambda: all(pipe.is_kept for pipe in pipes),
     )
@@ -65,11 +65,16 @@ def _open_table(file: Found, search: Search) -> Table:
         from lse_cli.data.formats.workbook import WorkbookTable
 
         return WorkbookTable(origin, search)
-    if kind in ("parquet", "arrow", "arrow stream"):
-        optional_library("pyarrow", "formats", origin.name, "a Parquet file" if kind == "parquet" else "an Arrow file")
-        from lse_cli.data.formats.arrow import ArrowTable, ParquetTable
+    if kind == "parquet":
+        optional_library("pyarrow", "formats", origin.name, "a Parquet file")
+        from lse_cli.data.formats.parquet import ParquetTable
 
-        return ParquetTable(origin, file.size or 0) if kind == "parquet" else ArrowTable(origin, kind != "arrow")
+        return ParquetTable(origin, file.size or 0)
+    if kind in ("arrow", "arrow stream"):
+        optional_library("pyarrow", "formats", origin.name, "an Arrow file")
+        from lse_cli.data.formats.arrow import ArrowTable
+
+        return ArrowTable(origin, is_stream=kind == "arrow stream")
     from lse_cli.data.formats.statistical import StatisticalTable
 
     return StatisticalTable(origin, kind, search.options.encoding)

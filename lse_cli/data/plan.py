@@ -75,15 +75,16 @@ class Plan:
             columns[name] = replace(columns[name], is_numbered=self._known[name].is_numbered)
         return self._from_head(table, Schema(columns, {0: Conventions(self.options.decimal_mark or ".")}))
 
-    def guess_conventions(self, table: Table, schema: Schema, earlier: Conventions) -> Conventions:
-        """Of a later file, which follows an `earlier` one where its own head is silent."""
+    def guess_conventions(self, table: Table, schema: Schema) -> Conventions:
+        """Of the first file with its separator."""
+        usual = Conventions(self.options.decimal_mark or ".")
         if table.separator is None:
-            return earlier
-        return self._from_head(table, Schema(schema.columns, {0: earlier}), keeps_columns=True)[0].conventions[0]
+            return usual
+        return self._from_head(table, Schema(schema.columns, {0: usual}))[0].conventions[0]
 
-    def _from_head(self, table: Table, guess: Schema, keeps_columns: bool = False) -> tuple[Schema, int]:
+    def _from_head(self, table: Table, guess: Schema) -> tuple[Schema, int]:
         request = self.request(table, guess, self.interpreter(guess, guess.conventions[0]))
-        head = table.head(replace(request, with_text=False))
+        head = table.head(replace(request, numbers=(), with_text=False))
         for _ in range(_MOST_GUESSES if head.size else 0):
             evidence = Evidence(guess.numbers)
             evidence.add(Interpretation(self.interpreter(guess, guess.conventions[0]), head).summary, 0, 0)
@@ -94,6 +95,6 @@ class Plan:
             )
             is_settled = better.conventions[0].decimal == guess.conventions[0].decimal and not has_new_dates
             guess = better
-            if is_settled or keeps_columns:
+            if is_settled:
                 break
         return guess, head.size

@@ -106,24 +106,23 @@ class Numbers:
             values = np.where(is_missing, np.nan, values)
         return Numbers(values, remainders, is_stored, is_single)
 
-    def take(self, rows: Ints) -> Numbers:
-        remainders = None if self.remainders is None else self.remainders.take(rows)
-        return replace(self, values=self.values.take(rows), remainders=remainders)
-
     def as_wholes(self) -> tuple[Ints, Ints] | None:
         """Codes and the distinct integers that they stand for, if all values are whole and fit 64 bits with room."""
         is_missing = np.isnan(self.values)
-        values = np.where(is_missing, 0.0, self.values)
+        has_gaps = is_missing.any()
+        values = self.values[~is_missing] if has_gaps else self.values
         is_large = np.abs(values) >= WHOLE
         if not (np.abs(values) < 2.0**62).all() or (np.rint(values) != values).any():
             return None
         integers = values.astype(np.int64)
         if is_large.any():
-            if self.remainders is None or np.isnan(self.remainders[is_large]).any():
+            if self.remainders is None or np.isnan(remainders := self.remainders[~is_missing][is_large]).any():
                 return None
-            integers[is_large] += self.remainders[is_large].astype(np.int64)
-        codes = np.full(len(values), -1)
-        codes[~is_missing], distinct = pd.factorize(integers[~is_missing])
+            integers[is_large] += remainders.astype(np.int64)
+        if not has_gaps:
+            return pd.factorize(integers)
+        codes = np.full(len(is_missing), -1)
+        codes[~is_missing], distinct = pd.factorize(integers)
         return codes, distinct
 
     def as_texts(self, decimal: str = ".") -> Texts:

@@ -90,8 +90,9 @@ class Scan:
         latest: dict[str | None, Conventions] = {}  # of each kind of file
         for index, table in enumerate(self.tables):
             if index not in self._conventions:
-                earlier = latest.get(table.separator, Conventions(self.plan.options.decimal_mark or "."))
-                self._conventions[index] = self.plan.guess_conventions(table, self.schema, earlier)
+                self._conventions[index] = latest.get(table.separator) or self.plan.guess_conventions(
+                    table, self.schema
+                )
             latest[table.separator] = self._conventions[index]
             interpreter = self.plan.interpreter(self.schema, self._conventions[index])
             request = self.plan.request(table, self.schema, interpreter)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lse_cli.data.raw import Raw, Texts, as_texts
+import numpy as np
+
+from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
 from lse_cli.data.table import Layout, Names, RawRows, Remarks, Request
 from lse_cli.errors import InputError, shorten
 
@@ -50,10 +52,23 @@ class StoredPiece:
                 cause = f"holds values such as {shorten(max(_printed(self.arrays[position][:5]), key=len), 30)}"
                 raise InputError(f"{self.names.source}: column '{name}' {cause}, not single numbers, labels or dates.")
             raw.columns[name] = column
+        _gather_plain(raw, request.numbers)
         if request.with_text:
             shown = [column or Texts.of(_printed(self.arrays[position])) for position, column in columns.items()]
             raw.text = StoredText([self.names.names[position] for position in columns], shown, self.size)
         return raw
+
+
+def _gather_plain(raw: RawRows, names: Sequence[str]) -> None:
+    """Doubles that need no more than their values go into one matrix, where they cost Python nothing each."""
+    plain = {
+        name: column.values
+        for name in names
+        if isinstance(column := raw.columns[name], Numbers) and column.remainders is None and not column.is_single
+    }
+    if plain and not np.isinf(values := np.array(list(plain.values()))).any():
+        raw.plain, raw.plain_names = values, list(plain)
+        raw.columns = {name: column for name, column in raw.columns.items() if name not in plain}
 
 
 def _printed(array: Any) -> list[str]:

@@ -108,7 +108,7 @@ class LineFault(Exception):
 
 
 class Piece(Protocol):
-    """The stuff of one block, as it was read. All the work on it is left to `parse`, which is pure."""
+    """The stuff of one block, as it was read. All the work on it is left to `parse`."""
 
     def parse(self, request: Request) -> RawRows: ...
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lse_cli.arrays import Floats
+from lse_cli.arrays import Floats, Ints
 from lse_cli.data.csv.records import Records
 from lse_cli.data.raw import Numbers, Texts
 from lse_cli.exact.decimals import WHOLE
@@ -32,7 +32,7 @@ class Cells:
     plain: Floats  # a row for each column that was asked for as numbers; void if that is among the `others`
     fractional: list[int]  # those of them in which the parser may have met a decimal mark
     others: dict[int, Texts | Numbers]
-    has_empty_last: bool  # in some row. If not, no row can have been short
+    lacking_last: Ints  # the unchecked rows whose last cell may be empty. No other can have been short
 
 
 def read_cells(
@@ -56,7 +56,7 @@ def read_cells(
         frame = _parse(records, {*numbers, *types}, dtype=types or None, decimal=decimal, na_values=marks)
     except UnicodeError:  # among numbers, pandas keeps words in a type of its own that must be UTF-8
         cells = read_cells(records, [], [*numbers, *texts], labels)
-        return Cells(cells.size, np.empty((len(numbers), cells.size)), [], cells.others, cells.has_empty_last)
+        return Cells(cells.size, np.empty((len(numbers), cells.size)), [], cells.others, cells.lacking_last)
 
     kinds: dict[Any, str] = dict(zip(frame.columns.tolist(), (dtype.kind for dtype in frame.dtypes.tolist())))
     plain, unsound = _plain_numbers(frame, numbers, kinds)
@@ -68,8 +68,8 @@ def read_cells(
         has_room = all(position in unsound for position in again)
         others |= _as_text(records, again, has_room)
     fractional = [position for position in numbers if kinds[position] == "f" and position not in others]
-    has_empty_last = records.lines is None and _has_empty_cell(frame[last])
-    return Cells(len(frame), plain, fractional, {at: column for at, column in others.items() if column}, has_empty_last)
+    lacking = _maybe_empty(frame[last].to_numpy()) if records.lines is None else np.empty(0, np.intp)
+    return Cells(len(frame), plain, fractional, {at: column for at, column in others.items() if column}, lacking)
 
 
 def _as_text(records: Records, positions: list[int], may_have_fixed_width: bool) -> dict[int, Texts | Numbers]:
@@ -126,11 +126,10 @@ def _plain_numbers(frame: pd.DataFrame, numbers: Sequence[int], kinds: dict[int,
     return values, [at for at, peak in zip(numbers, largest.tolist()) if peak >= WHOLE or kinds[at] not in "if"]
 
 
-def _has_empty_cell(column: "pd.Series[Any]") -> bool:
-    cells = column.to_numpy()
+def _maybe_empty(cells: NDArray[Any]) -> Ints:
     if cells.dtype.kind == "S":
-        return not np.ascontiguousarray(cells).view(np.uint8)[:: cells.itemsize].all()
-    return cells.dtype.kind not in "iuf" or bool(np.isnan(cells.max(initial=0)))
+        return np.flatnonzero(np.ascontiguousarray(cells).view(np.uint8)[:: cells.itemsize] <= ord(" "))
+    return np.flatnonzero(np.isnan(cells)) if cells.dtype.kind in "iuf" else np.arange(len(cells))
 
 
 def _distinct(column: NDArray[Any], may_be_wholes: bool) -> Texts | Numbers | None:
@@ -140,6 +139,8 @@ def _distinct(column: NDArray[Any], may_be_wholes: bool) -> Texts | Numbers | No
     column = np.ascontiguousarray(column)
     if column.view(np.uint8)[column.itemsize - 1 :: column.itemsize].any():
         return None
+    if may_be_wholes and _plain_wholes(column[:1]) and (wholes := _plain_wholes(column)):
+        return wholes
     words = column.view(np.uint64).reshape(len(column), -1).T
     codes, distinct = pd.factorize(words[0])
     for word in words[1:]:
@@ -151,14 +152,12 @@ def _distinct(column: NDArray[Any], may_be_wholes: bool) -> Texts | Numbers | No
         rows[codes] = np.arange(len(codes))
         distinct = column[rows]
     cells = np.asarray(distinct).view(column.dtype)
-    if may_be_wholes and (wholes := _plain_wholes(cells)):
-        return wholes.take(codes)
     return Texts(codes, b"\0".join(cells.tolist()).decode(errors="surrogateescape").split("\0"))
 
 
 def _plain_wholes(cells: NDArray[np.bytes_]) -> Numbers | None:
     """If each cell is empty, or digits without a leading zero."""
-    places = cells.view(np.uint8).reshape(len(cells), -1).T
+    places = np.ascontiguousarray(cells.view(np.uint8).reshape(len(cells), -1).T)
     digits = places - np.uint8(ord("0"))  # anything else wraps round to more than 9
     is_digit = digits <= 9
     has_leading_zero = (digits[0] == 0) & is_digit[1]
@@ -167,5 +166,6 @@ def _plain_wholes(cells: NDArray[np.bytes_]) -> Numbers | None:
     integers = np.zeros(len(cells), np.int64)
     for digit, is_there in zip(digits, is_digit):
         if is_there.any():
-            integers = np.where(is_there, integers * 10 + digit, integers)
+            integers *= np.uint8(1) + np.uint8(9) * is_there  # by 10, until a cell's digits end
+            integers += digit * is_there
     return Numbers.of(integers, is_missing=~is_digit[0], is_stored=False)

@@ -101,7 +101,7 @@ class Chunk:
             records = Records(tidied(cut.data) if BYTE_ORDER_MARK[:1] in cut.data else cut.data, dialect)
             with suppress(UnevenRows):
                 cells = self._read(records, request)
-            if cells and not cells.has_empty_last and not _may_have_long_rows(records, cells, request):
+            if cells and _are_rows_even(records, cells, request):
                 return records, cells
         records = check_records(cut, dialect, request.options)
         assert records.lines is not None
@@ -155,13 +155,23 @@ def _line_of(records: Records, row: int) -> int:
     return row if records.lines is None else int(records.lines[row])
 
 
-def _may_have_long_rows(records: Records, cells: Cells, request: Request) -> bool:
-    """No row is short. The parser finds long ones only if it reads every column, but the separators must add up."""
+def _are_rows_even(records: Records, cells: Cells, request: Request) -> bool:
+    """Whether what the parser gave proves that no row is long, short or blank.
+
+    It finds long rows only if it reads every column, and a short row shows only as an empty last cell. If there is no
+    row of the one sort, the total of separators rules out the other.
+    """
     width = records.dialect.width
-    if len(set(request.positions.values())) == width:
-        return False
+    reads_all = len(set(request.positions.values())) == width
+    if not len(cells.lacking_last):
+        return reads_all or _separators_add_up(records, cells.size)
+    may_be_blank = bool(cells.others) or np.isnan(cells.plain[:, cells.lacking_last]).all(axis=0).any()
+    return reads_all and not may_be_blank and _separators_add_up(records, cells.size)
+
+
+def _separators_add_up(records: Records, rows: int) -> bool:
     separators = np.count_nonzero(np.frombuffer(records.data, np.uint8) == ord(records.dialect.separator))
-    return bool(separators != cells.size * (width - 1))
+    return bool(separators == rows * (records.dialect.width - 1))
 
 
 def _printable(records: Records) -> bytes:

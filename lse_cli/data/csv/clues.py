@@ -51,16 +51,23 @@ def _has_commas(data: bytes, separator: str) -> bool:
 
 
 def _peek(records: Records, positions: list[int], thousands: str | None) -> tuple[Fact | None, int, Sighting]:
-    """The most telling cell of the first rows, and its column."""
-    lines = (decoded(line).rstrip("\r\n").partition("\r")[0] + "\n" for line in io.BytesIO(records.data))
-    rows = records.dialect.rows(lines)
-    best: tuple[Fact | None, int, Sighting] = None, positions[0], Sighting(0, "", 1)
-    for row, cells in enumerate(islice(rows, 2 + _CELLS_PEEKED_AT // len(positions))):
-        texts = [cells[position].strip() for position in positions]
-        for position, text, shape in zip(positions, texts, shapes_of(texts)):
-            form = number_form(shape, thousands)
-            if form and form.last_mark and not form.is_ambiguous:
-                return Fact.PROVES_MARK, position, Sighting(row, text, 1)
-            if form and form.is_ambiguous and not best[0]:
-                best = Fact.AMBIGUOUS, position, Sighting(row, text, 1)
-    return best
+    """The most telling cell of the first rows, and its column. Mostly the very first row will do."""
+    found = _most_telling(records, positions, 1, thousands)
+    if found[0] is Fact.PROVES_MARK:
+        return found
+    return _most_telling(records, positions, 2 + _CELLS_PEEKED_AT // len(positions), thousands)
+
+
+def _most_telling(
+    records: Records, positions: list[int], rows: int, thousands: str | None
+) -> tuple[Fact | None, int, Sighting]:
+    lines = (part for line in io.BytesIO(records.data) for part in map(decoded, line.splitlines(keepends=True)))
+    texts = [cells[position].strip() for cells in islice(records.dialect.rows(lines), rows) for position in positions]
+    shapes = shapes_of(texts)
+    forms = {shape: number_form(shape, thousands) for shape in dict.fromkeys(shapes)}
+    marked = {shape: form.is_ambiguous for shape, form in forms.items() if form and form.last_mark}
+    if not marked:
+        return None, positions[0], Sighting(0, "", 1)
+    best = min(marked, key=marked.__getitem__)
+    row, column = divmod(index := shapes.index(best), len(positions))
+    return Fact.AMBIGUOUS if marked[best] else Fact.PROVES_MARK, positions[column], Sighting(row, texts[index], 1)

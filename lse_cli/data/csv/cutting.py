@@ -123,9 +123,9 @@ class Cutter:
         return data[:end], quotes.before(end)
 
     def _has_header(self, data: bytes) -> bool:
-        """Among numbers, the search for one of its letters is far quicker than for all of it."""
+        """The search for one byte is far quicker than for all of it, and most data lack one or another."""
         header = self._dialect.repeatable[0] if self._dialect.repeatable else b""
-        return bool(header) and max(header) in data and header in data
+        return bool(header) and all(map(data.__contains__, set(header))) and header in data
 
     def _refuse_second_table(self, buffer: bytes, end: int) -> None:
         """The header may come again directly after a row, as `cat` leaves it, but not after a gap or a title."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from lse_cli.data.csv.cutting import Cutter
 from lse_cli.data.csv.dialect import SPACES, Dialect, decoded, refuse_endless_line, split_rows, tidied, too_long
 from lse_cli.data.csv.stream import TextStream, encoding_of
 from lse_cli.data.files.origin import Origin
-from lse_cli.data.header import MOST_LINES, Header, Row, Search, best_header, read_header
+from lse_cli.data.header import MOST_LINES, Header, Row, Score, Search, best_header, read_header
 from lse_cli.data.options import SEPARATOR, ReadOptions
 from lse_cli.data.raw import Texts
 from lse_cli.data.table import HEAD_ROWS, Layout, LineFault, RawRows, Remarks, Request
@@ -25,6 +26,7 @@ HEAD_BYTES = 1 << 17
 
 _SEPARATORS = (",", ";", "\t", "|", SPACES)
 _FEWEST_LINES = 8
+_GLANCE = 24  # lines
 _SHARE_OF_LAST_CELLS = 0.9  # below this, the extra field is a spare one for remarks, and no sign of row names
 
 
@@ -40,11 +42,18 @@ class CsvTable:
         with ExitStack() as stack:
             stream = self._text.open(stack)
             head, self._lines_before = _read_head(stream, name, options.skip)
-        pieces = head.split(b"\n", MOST_LINES)
-        is_whole = stream.is_exhausted and len(pieces) <= MOST_LINES
-        lines = [decoded(piece).rstrip("\r\x1a") for piece in (pieces if is_whole else pieces[:-1])]
-        self.separator, rows = _separator_and_rows(name, lines, search)
-        header = read_header(name, rows, search, self._lines_before)
+        # Of many small files, a glance at each saves much time, and will do if it finds the header and even rows.
+        for count in (_GLANCE, MOST_LINES) if search.is_later_file else (MOST_LINES,):
+            pieces = head.split(b"\n", count)
+            is_whole = stream.is_exhausted and len(pieces) <= count
+            lines = [decoded(piece).rstrip("\r\x1a") for piece in (pieces if is_whole else pieces[:-1])]
+            choice = _best_separator(lines, search)
+            if choice and _is_certain(choice.score, search) and len(choice.rows) > count // 2:
+                break
+        if not choice:
+            raise InputError(f"{name} is empty" + (" after the lines that --skip leaves out." if options.skip else "."))
+        self.separator = choice.separator
+        header = read_header(name, choice.rows, search, self._lines_before)
         self.names = header.names
         self._dialect = _dialect_of(header, self.separator, pieces, options)
         # Thousands of files may be open at once, so each keeps little.
@@ -126,8 +135,19 @@ def _read_head(stream: TextStream, name: str, skip: int) -> tuple[bytes, int]:
         raise InputError(f"{name}, line {skipped + fault.line + 1}: {fault.cause}") from None
 
 
-def _separator_and_rows(name: str, lines: list[str], search: Search) -> tuple[str, list[Row]]:
-    """The separator that best explains the lines, and their rows under it from the header on."""
+class _Choice(NamedTuple):
+    score: Score
+    separator: str
+    rows: list[Row]  # from the header on
+
+
+def _is_certain(score: Score, search: Search) -> bool:
+    is_even = score.has_columns and score.share_of_even_rows == 1 and score.is_header_even
+    return is_even and 0 < score.names_found == len(search.wanted)
+
+
+def _best_separator(lines: list[str], search: Search) -> _Choice | None:
+    """None if the lines are blank."""
     options = search.options
     # Excel's first line, a code fence and the like are not rows, but are still counted as lines.
     separator = options.sep
@@ -135,19 +155,17 @@ def _separator_and_rows(name: str, lines: list[str], search: Search) -> tuple[st
         separator, lines = separator or named[1], ["", *lines[1:]]
     lines = ["" if line.startswith("```") else line for line in lines]
     text = "".join(lines)
-    best = None
+    best: _Choice | None = None
     for candidate in [separator] if separator else _SEPARATORS:
         if not separator and candidate not in ",;" and candidate not in text:
             continue
         if rows := _rows(lines, candidate, options.quotes != "none"):
             index, score = best_header(rows, search)
-            if best is None or score > best[0]:
-                best = score, candidate, rows[index:]
-            if search.wanted and score[:4] == (len(search.wanted), True, 1.0, True) and not options.no_header:
+            if best is None or score > best.score:
+                best = _Choice(score, candidate, rows[index:])
+            if _is_certain(score, search):
                 break
-    if best is None:
-        raise InputError(f"{name} is empty" + (" after the lines that --skip leaves out." if options.skip else "."))
-    return best[1], best[2]
+    return best
 
 
 def _rows(lines: list[str], separator: str, has_quotes: bool) -> list[Row]:
@@ -166,7 +184,7 @@ def _rows(lines: list[str], separator: str, has_quotes: bool) -> list[Row]:
 
 def _dialect_of(header: Header, separator: str, lines: list[bytes], options: ReadOptions) -> Dialect:
     width, sample = len(header.names.names), header.sample
-    first_rows = b"\n".join(lines[header.first_line : MOST_LINES])[:4096]
+    first_rows = b"\n".join(lines[header.first_line : -1])[:4096]
     is_even = all(len(row.cells) == width for row in sample) and not header.blank
     has_no_gaps = all(row.start == before.end for before, row in pairwise(sample))
     columns = zip(*(row.cells for row in sample[:HEAD_ROWS] if len(row.cells) >= width))
