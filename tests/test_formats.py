@@ -169,8 +169,8 @@ def test_a_sheet_is_laid_out_as_text_is(tmp_path):
         ([["c", 5, "#DIV/0!"]], "cell C5: .*#DIV/0!", {"na": "#DIV/0!"}),
         ([["c", 5, date(2024, 1, 2)]], "cell C5: .*2024-01-02", {"skip_footer": 1}),
         ([["c", 5, True]], "cell C5: .*TRUE", {"na": "TRUE"}),
-        ([[], ["Total", 7.5, 60]], "row 6: .* --skip-footer 1,", {"skip_footer": 1}),
-        ([[], ["Yearly"], *ROWS], "row 7: .* --skip-footer 5,", {"skip_footer": 5}),
+        ([[], ["Total", 7.5, 60]], "row 6: .* --skip-footer 1 ", {"skip_footer": 1}),
+        ([[], ["Yearly"], *ROWS], "row 7: .* --skip-footer 5 ", {"skip_footer": 5}),
     ],
 )
 def test_a_sheet_stops_at_the_cell_or_row_at_fault(tmp_path, more, words, remedy):
@@ -209,11 +209,14 @@ def test_times_in_a_sheet_are_days(tmp_path):
 
 
 def test_a_workbook_too_large_to_hold_is_refused(tmp_path, monkeypatch):
-    path = workbook(tmp_path, data=ROWS)
-    for limit in ("formats.sheets.MOST_CELLS", "files.kinds.MOST_WORKBOOK_BYTES"):
-        monkeypatch.setattr(f"lse_cli.data.{limit}", 10)
-        with pytest.raises(InputError, match="limit"):
-            read(path, "y")
+    book = openpyxl.load_workbook(path := workbook(tmp_path, data=ROWS))
+    book["data"]["XFD1048576"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="stray cell"):
+        read(path, "y")
+    monkeypatch.setattr("lse_cli.data.files.kinds.MOST_WORKBOOK_BYTES", 10)
+    with pytest.raises(InputError, match="would unpack past"):
+        read(path, "y")
 
 
 def test_the_types_of_parquet_are_exact(tmp_path):

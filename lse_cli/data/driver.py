@@ -22,9 +22,8 @@ _MOST_PASSES = 12  # each whole pass settles one more of a short chain: kinds, w
 
 
 class Driver:
-    def __init__(self, tables: Tables, options: ReadOptions, wanted: Collection[str], is_repeatable: bool) -> None:
-        """`is_repeatable` says that no file is a pipe."""
-        self._tables, self._options, self._wanted, self._is_repeatable = tables, options, wanted, is_repeatable
+    def __init__(self, tables: Tables, options: ReadOptions, wanted: Collection[str]) -> None:
+        self._tables, self._options, self._wanted = tables, options, wanted
         self._names = tables[0].names
         self._scan: Scan | None = None
 
@@ -38,7 +37,7 @@ class Driver:
 
     @property
     def is_cheap_to_read(self) -> bool:
-        return self._is_repeatable and all(table.is_cheap_to_read for table in self._tables)
+        return self._tables.is_cheap_to_read
 
     @property
     def progress(self) -> tuple[int, int | None]:

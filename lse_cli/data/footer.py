@@ -37,7 +37,7 @@ def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]
             break
     if not start:
         return None
-    advice = f"Leave it out with --skip-footer {start}, or keep it with --skip-footer 0."
+    advice = f"Use --skip-footer {start} to leave it out, or --skip-footer 0 to keep it."
     return start, f"the row '{labels[start - 1]}' looks like a summary. {advice}"
 
 
@@ -56,6 +56,6 @@ def is_title(cells: Sequence[str], width: int) -> bool:
 
 def second_table_cause(rows: int) -> str:
     return (
-        f"the header comes again, so a second table starts here. Read the first alone with --skip-footer {rows}, "
-        "or save each table as a file."
+        "the header comes again, so a second table starts here. "
+        f"Save each table as a file, or use --skip-footer {rows} to read the first alone."
     )

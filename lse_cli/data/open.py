@@ -17,7 +17,7 @@ from lse_cli.data.frame import NAME, FrameTable
 from lse_cli.data.header import Search
 from lse_cli.data.keyed import KeyedTable
 from lse_cli.data.labels import folded
-from lse_cli.data.options import ReadOptions
+from lse_cli.data.options import ReadOptions, split_date_format
 from lse_cli.data.source import Source
 from lse_cli.data.table import Table
 from lse_cli.data.tables import Tables
@@ -32,18 +32,26 @@ def open_source(
     With `keeps_every_row`, no row under the header is skipped as being units.
     """
     if isinstance(data, pd.DataFrame):
-        return Driver(Tables(NAME, [partial(FrameTable, data)]), options, wanted, is_repeatable=True)
-    search = Search(options, frozenset(map(folded, wanted)), keeps_every_row)
-    files = [file for path in data for file in find_files(path)]
-    pipes = [file.origin for file in files if isinstance(file.origin, Pipe)]
+        tables = Tables(NAME, [partial(FrameTable, data)])
+    else:
+        tables = _tables_at(data, Search(options, frozenset(map(folded, wanted)), keeps_every_row))
+    source = Driver(tables, options, wanted)
+    for column, _ in map(split_date_format, options.date_format):
+        if column and not keeps_every_row:  # a saved model may bring patterns for columns that it does not use
+            source.find_column(column)
+    return source
+
+
+def _tables_at(paths: Sequence[str], search: Search) -> Tables:
+    files = [file for path in paths for file in find_files(path)]
+    later = replace(search, is_later_file=True)
     sizes = [file.size for file in files]
-    tables = Tables(
-        listing(map(display_name, data), 3),
-        [partial(_open_file, file, replace(search, is_later_file=index > 0)) for index, file in enumerate(files)],
+    return Tables(
+        listing(map(display_name, paths), 3),
+        [partial(_open_file, file, later if index else search) for index, file in enumerate(files)],
         None if None in sizes else sum(filter(None, sizes)),
-        lambda: all(pipe.is_kept for pipe in pipes),
+        [file.origin for file in files if isinstance(file.origin, Pipe)],
     )
-    return Driver(tables, options, wanted, is_repeatable=not pipes)
 
 
 def _open_file(file: Found, search: Search) -> Table:

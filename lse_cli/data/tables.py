@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from threading import Lock
 
+from lse_cli.data.files.pipe import Pipe
 from lse_cli.data.table import Table
 
 
@@ -12,10 +13,10 @@ class Tables:
         name: str,
         openers: Sequence[Callable[[], Table]],
         total_bytes: int | None = None,
-        can_be_read_again: Callable[[], bool] = lambda: True,
+        pipes: Sequence[Pipe] = (),
     ) -> None:
         self.name, self.total_bytes = name, total_bytes
-        self._openers, self._can_be_read_again = openers, can_be_read_again
+        self._openers, self._pipes = openers, pipes
         self._opened: dict[int, Table] = {}
         self._opening = Lock()
 
@@ -31,4 +32,8 @@ class Tables:
 
     @property
     def can_be_read_again(self) -> bool:
-        return self._can_be_read_again()
+        return all(pipe.is_kept for pipe in self._pipes)
+
+    @property
+    def is_cheap_to_read(self) -> bool:
+        return not self._pipes and all(table.is_cheap_to_read for table in self)

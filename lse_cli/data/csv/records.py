@@ -148,11 +148,11 @@ class _Rows:
         if self._dialect.has_quotes and (b'\\"' in text or b'"' in map(bytes.strip, text.split(self._separator))):
             hint = quotes_advice(text)
         elif is_remark and may_be_footer and len(rest) <= LAST_ROWS and (rest != self.width).all():
-            hint = f"If it starts a footer, leave that out with --skip-footer {rest_lines}; if it is data, add --fill."
+            hint = f"Use --skip-footer {rest_lines} if it starts a footer."
         elif fields > self.width:
             hint = "Put quotes around text that holds the separator."
         elif is_remark:
-            hint = "If it is a remark, delete it or start it with '# '; if it is data, add --fill."
+            hint = "Delete it or start it with '# ' if it is a remark, or add --fill if it is data."
         else:
             hint = "Keep a separator for each empty cell, or add --fill if only the last cells are left out."
         return LineFault(int(self.lines[row]), f"the row has {counted(fields, 'field')}, not {self.width}. {hint}")

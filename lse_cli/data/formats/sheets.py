@@ -12,8 +12,6 @@ from lse_cli.errors import InputError
 
 Corner: TypeAlias = tuple[int, int]  # a row and a column, from 0
 
-MOST_CELLS = 100_000_000
-
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -34,20 +32,26 @@ class Workbook:
 
     def sheet(self, name: str) -> Sheet:
         try:
-            cells = self._book.get_sheet_by_name(name, load_merged_cells=True)
-            merged = cells.merged_cell_ranges or []
-        except calamine.MergedCellsNotSupported:
-            cells = self._book.get_sheet_by_name(name, load_merged_cells=False)
-            merged = _merged_in_ods(self._file, name)
-        if cells.height * cells.width > MOST_CELLS:
+            cells, merged = self._cells(name)
+        except calamine.CalamineError as error:
+            if "limit exceeded" not in str(error):
+                raise
             raise InputError(
-                f"{self._name}: sheet '{name}' spans more than the limit of {MOST_CELLS:,} cells. "
+                f"{self._name}: sheet '{name}' spans more cells than the limit of 100 million. "
                 "Delete any stray cell far from the table, or export it as CSV."
-            )
+            ) from None
         sheet = Sheet(name, cells.start or (0, 0), cells.to_python(preserve_errors=True, empty_as_none=True))
         for first, last in merged:
             _fill(sheet, first, last)
         return sheet
+
+    def _cells(self, name: str) -> tuple[calamine.CalamineSheet, list[tuple[Corner, Corner]]]:
+        """With the corners of each merged range."""
+        try:
+            cells = self._book.get_sheet_by_name(name, load_merged_cells=True)
+            return cells, cells.merged_cell_ranges or []
+        except calamine.MergedCellsNotSupported:
+            return self._book.get_sheet_by_name(name, load_merged_cells=False), _merged_in_ods(self._file, name)
 
 
 @contextmanager

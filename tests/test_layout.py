@@ -1,0 +1,163 @@
+"""What is a row of a text file, and that each remedy which an error offers does work."""
+
+import re
+import shlex
+
+import pandas as pd
+import pytest
+from reading import read, source_of, use_small_blocks
+
+from lse_cli.data.open import open_source
+from lse_cli.data.options import ReadOptions
+from lse_cli.data.source import Columns
+from lse_cli.errors import InputError
+from lse_cli.executor import Threads
+
+HEADER = "y,x,note\n"
+ROWS = "".join(f"{row}.5,{row},ok\n" for row in range(60))
+
+
+@pytest.fixture(autouse=True, params=[25, 10**6], ids=["small blocks", "one block"])
+def blocks(monkeypatch, request):
+    use_small_blocks(monkeypatch.setattr, request.param)
+
+
+def joined(*parts):
+    return b"".join(part if isinstance(part, bytes) else part.encode() for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("content", "is_noted"),
+    [
+        ((HEADER + ROWS * 2).encode("utf-16"), False),
+        (HEADER + ROWS * 2 + "\x1a", False),
+        (joined(HEADER, ROWS, ROWS.replace("ok", "é").encode("latin-1")), False),
+        (HEADER + ROWS + ROWS.replace("\n", ',, ,""\n', 7).replace("ok\n", "ok,\n", 7), False),
+        (HEADER + ROWS + ROWS.replace("\n", "\r"), False),
+        (HEADER + ROWS + " , , \n,,\n" + ROWS, False),
+        (HEADER + ROWS + ROWS.replace("ok", "ok\0\0\0\0\0"), False),
+        (HEADER + ROWS + HEADER + ROWS, True),
+        ((("\ufeff# part\n" + HEADER + "kg,1/s,\n" + ROWS) * 2).replace("\n", "\r\n"), True),
+        ((HEADER + ROWS + "# wet\n" + HEADER + ROWS).replace(",", "  "), True),
+        (HEADER + ROWS + "# restarted, twice\n" + ROWS + "# end\n", True),
+        (HEADER + '"How tall\nare you?",Age,Notes\n{id: a},{id: b},{id: c}\n' + ROWS * 2, True),
+    ],
+)
+def test_an_untidy_file_gives_all_its_rows_and_no_others(table, content, is_noted):
+    found = read(table(content), "y x")
+    assert found["x"] == [*range(60)] * 2 and ("rows_skipped" in found.notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (HEADER + "<0.5,ND,first\n" + ROWS, "line 2"),
+        (HEADER + "lost,lost,ok\n" + ROWS, "line 2"),
+        (HEADER + "a,b,\n" * 4 + ROWS, "line 2"),
+        ("Variables,x,y\nid,y,x\n" + ROWS.replace("ok", "1"), "line 2"),
+        (HEADER + ROWS + "1,2,a,b\n" + ROWS, "line 62: the row has 4 fields"),
+        (HEADER + ROWS + "1,2\n1,2,a,b\n" + ROWS, "line 62: the row has 2 fields"),
+        (HEADER + ROWS + "\0" * 40, "line 62: .*NUL"),
+        (HEADER + ROWS + "\0" * 40 + ROWS, "line 62: .*NUL"),
+        (HEADER + ROWS + "1,2,o" + "\0" * 512 + "k\n" + ROWS, "line 62: .*NUL"),
+        ("y,x\n" + ROWS.replace("ok", "7"), "line 2: .*row names"),
+        ("y,x\n" + ROWS.replace(".5", "").replace("ok", "7") + "0,1,7\n", "line 2: .*row names"),
+        ("y,x\n" + ROWS.replace(".5", "").replace("ok", "").replace(",\n", ",redo\n", 1), "line 2: .*row names"),
+        ("y,x\n" + ROWS.replace("ok", "") * 3 + "1,2,redo\n", "line 182"),
+    ],
+)
+def test_what_may_be_data_is_never_skipped_or_shifted(table, content, words):
+    with pytest.raises(InputError, match=words):
+        read(table(content), "y x")
+
+
+def test_a_row_of_units_was_data_if_its_label_comes_again(table):
+    with pytest.raises(InputError, match="'late' is a label"):
+        read(table(HEADER + "lost,lost,late\n" + ROWS * 3 + "1,2,late\n"), "y note", na=["", "x"])
+
+
+def test_predict_skips_no_units(table):
+    source = open_source([str(table(HEADER + "kg,m,\n" + ROWS))], ReadOptions(), ["x"], keeps_every_row=True)
+    with pytest.raises(InputError, match="line 2"):
+        source.read(Columns(("x",)), repr, list, Threads())
+
+
+@pytest.mark.parametrize("name", ["{}", '"r {}"'])
+def test_row_names_are_noted(table, name):
+    found = read(table("y,x\n" + "".join(f"{name.format(row)},{row}.5,1\n" for row in range(60))), "y x")
+    assert found["y"][:2] == [0.5, 1.5] and "row_names" in found.notes
+
+
+def test_an_empty_row_of_a_single_column_is_a_row(table):
+    assert read(table("y\n" + '1\n\n""\n2\n' * 30 + "\n\n"), "y")["y"] == [1, None, None, 2] * 30
+
+
+def test_a_dot_does_not_pass_over_a_column_that_looked_empty(table):
+    path = table("y,,x\n" + "1,,2\n" * 200 + "1,5,2\n")
+    assert read(path, "y c2")["c2"][-1] == 5
+    with pytest.raises(InputError, match="line 202: a column without a name"):
+        source_of(path).read(Columns(("y", "x")), repr, list, Threads())
+
+
+def test_states_and_people_are_no_summaries(table):
+    assert read(table("g,y\nRI,1\nMax,2\nSD,3\n"), "y")["y"] == [1, 2, 3]
+
+
+def test_a_parser_out_of_memory_is_not_taken_for_a_bad_file(table, monkeypatch):
+    def fail(*arguments, **settings):
+        raise pd.errors.ParserError("Error tokenizing data. C error: out of memory")
+
+    monkeypatch.setattr(pd, "read_csv", fail)
+    with pytest.raises(MemoryError):
+        read(table(HEADER + ROWS), "y")
+
+
+def with_x(*cells, separator=","):
+    return "y,x\n".replace(",", separator) + "".join(f"{row}{separator}{cell}\n" for row, cell in enumerate(cells))
+
+
+def options_in(message):
+    """Each as a shell would split it, had it been pasted with whatever touches it."""
+    pattern = r"""--(fill|no-header)|--([a-z-]+)[ =]((?:'[^']*'|"[^"]*"|[^\s'"])+)"""
+    for flag, name, value in re.findall(pattern, message):
+        yield (flag or name).replace("-", "_"), bool(flag) or shlex.split(value)[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (with_x(1, 2, "...", 4), 4),
+        (with_x(1, 2, "-?", 4), 4),
+        (with_x(1, 2, "didn't", 4), 4),
+        (with_x(*["M"] * 700, 1, 2, 3, 4), 704),
+        (with_x("1,234", "2,500", separator="\t"), 2),
+        (with_x("01/02/2024 6:15:07.5 PM", "03/04/2024 6:15:00.0 AM"), 2),
+        (with_x("01.02.24 06:15+01:00", "03.04.24 18:15-0200"), 2),
+        (with_x("24-03-14", "24-03-15"), 2),
+        (with_x("1/15/65", "1/15/70"), 2),
+        (with_x("EU", "NA", "APAC"), 3),
+        (with_x("a", "A"), 2),
+        (with_x("a", "#REF!"), 2),
+        ("y,x\n20240101,20240102\n", 1),
+        (with_x("a", "é").encode("cp1252"), 2),
+        (HEADER + ROWS + "1,2\n" + ROWS, 121),
+        (HEADER + ROWS + '1,2,"\n1,2,"\n' + ROWS, (122, 121)),
+        (HEADER + ROWS + '1,2,"\n' + ROWS, 121),
+        (HEADER + ROWS + '1,2,"a \\"b\\", c"\n', 61),
+        (HEADER + ROWS + "\nSource: the agency\nRevised in May\n", 60),
+        (
+            "g," + HEADER + ROWS.replace("\n", "\ng,")[:-2].join(["g,", ""]) + "n,60,60,\nMean,1,2,\n\nSD,1,2,\n",
+            (60, 63),
+        ),
+        (HEADER + ROWS + "\nYearly figures\n" + HEADER + ROWS * 3, 60),
+        (HEADER + ROWS + ",,\nYearly,,\n" + HEADER + ROWS + ",,\n", 60),
+        ("a,1,b\nc,2,d\n" + HEADER + ROWS, 60),
+    ],
+)
+def test_every_option_that_an_error_offers_works_when_pasted(table, content, rows):
+    given = {"date_format": "%Y%m%d"} if content[:8] == "y,x\n2024" else {}
+    with pytest.raises(InputError) as error:
+        read(path := table(content), "y x", **given)
+    offered = [pair for pair in options_in(str(error.value)) if pair not in given.items()]
+    sizes = tuple(read(path, "y x", **{name: value}).reading.size for name, value in offered)
+    assert sizes == (rows if isinstance(rows, tuple) else (rows,) * max(1, len(offered)))
