@@ -223,6 +223,7 @@ def test_the_types_of_parquet_are_exact(tmp_path):
     columns = {
         "cents": pa.array([Decimal("0.10"), None, Decimal("1000000000000.75")], pa.decimal128(18, 2)),
         "long": pa.array([Decimal(10**25 + 1), None, Decimal(-7)], pa.decimal128(38, 4)),
+        "fine": pa.array([Decimal("1000000000000012.77"), Decimal("-12345678901234567890.01"), Decimal("0.5")]),
         "stamp": pa.array([1718000000123456789, None, -1], pa.timestamp("ns", "Asia/Tokyo")),
         "clock": pa.array([time(6), None, time(18)]),
         "ratio": pa.array([0.1, np.nan, None], pa.float32()),
@@ -230,9 +231,10 @@ def test_the_types_of_parquet_are_exact(tmp_path):
         "list": [[1], None, [2]],
     }
     pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
-    assert read(path, "cents long stamp clock ratio code", roles={"with_text": True}).columns == {
+    assert read(path, "cents long fine stamp clock ratio code", roles={"with_text": True}).columns == {
         "cents": [Fraction("0.1"), None, Fraction("1000000000000.75")],
         "long": [10**25 + 1, None, -7],
+        "fine": [Fraction("1000000000000012.77"), Fraction("-12345678901234567890.01"), 0.5],
         "stamp": [Fraction(1718000000123456789, 86_400 * 10**9), None, Fraction(-1, 86_400 * 10**9)],
         "clock": [0.25, None, 0.75],
         "ratio": [Fraction("0.1"), None, None],

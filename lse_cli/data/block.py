@@ -60,8 +60,8 @@ class Block:
     labels: pd.DataFrame  # categorical
     rows: Ints  # the number of each row
     storage: Mapping[str, Storage] = field(default_factory=dict)  # where it is not the default
-    # What a double cannot carry: how much whole numbers beyond 2⁵³ have over theirs. NaN for other large numbers.
-    # For dates, the nanoseconds past the whole second.
+    # What a double cannot carry, of long whole numbers, stored decimals and nanoseconds: how much each value has over
+    # the whole number nearest to its double. NaN where the double is all that is known.
     remainders: Mapping[str, Floats] = field(default_factory=dict)
     text: RowText | None = None
     # The decimal places of each column of `numbers`, if the source has found them. No copy of a block inherits them.
@@ -117,17 +117,10 @@ class Block:
         numbers = dict(zip(names, recover(values, remainders, is_computed, self.places)))
         for name in self.storage.keys() & numbers.keys():
             storage, column = self.storage[name], numbers[name]
-            if storage.is_date and name in self.remainders:
-                column = _exact_seconds(values[names.index(name)], np.nan_to_num(self.remainders[name]))
             if storage.is_single and not (column.scale == 1 and column.magnitude() <= _SINGLE_WHOLE):
                 column = replace(column, rounding=_SINGLE_ROUNDING)
             numbers[name] = column.times(storage.unit)
         return numbers
-
-
-def _exact_seconds(seconds: Floats, nanoseconds: Floats) -> Exact:
-    whole, fraction = recover(np.array([np.rint(seconds - nanoseconds / 1e9), nanoseconds / 1e9]))
-    return whole + fraction
 
 
 def numbers_frame(names: Sequence[str], values: Floats) -> pd.DataFrame:

@@ -264,4 +264,5 @@ class Interpretation:
 def _with_nanoseconds(times: Times) -> tuple[Floats, Floats | None]:
     if not times.nanoseconds.any():
         return times.seconds, None
-    return times.seconds + times.nanoseconds / 1e9, times.nanoseconds
+    seconds = times.seconds + times.nanoseconds / 1e9
+    return seconds, (times.nanoseconds + (times.seconds - np.rint(seconds)) * 1e9) / 1e9

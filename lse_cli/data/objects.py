@@ -1,16 +1,17 @@
 """Raw columns from Python's own values, as in a workbook's cells or a DataFrame's columns of objects."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lse_cli.arrays import Flags
+from lse_cli.arrays import Flags, Floats
 from lse_cli.data.dates import Times
-from lse_cli.data.numbers import to_doubles
 from lse_cli.data.raw import Mixed, Numbers, Raw, Texts
 from lse_cli.exact.decimals import WHOLE
 
@@ -49,18 +50,18 @@ def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
 def _numbers(cells: list[Any], types: set[type]) -> Numbers:
     if types <= {float, np.float64} or (types <= {float, int} and not any(abs(cell) >= WHOLE for cell in cells)):
         return Numbers(np.array(cells, np.float64))
-    return numbers_of_spellings(list(map(str, cells)))
+    values = np.array([float(str(cell)) if isinstance(cell, np.floating | int) else float(cell) for cell in cells])
+    exact = [row for row, cell in enumerate(cells) if isinstance(cell, int | Decimal | np.integer)]
+    return with_remainders(values, {row: Decimal(str(cells[row])) for row in exact})
 
 
-def numbers_of_spellings(texts: list[str]) -> Numbers:
-    """As Python spells them, which is exact for long whole numbers and decimals."""
-    return Numbers(
-        *to_doubles([text.rstrip("0").rstrip(".") if _ends_in_zeros(text) else text for text in texts], ".", "")
-    )
-
-
-def _ends_in_zeros(text: str) -> bool:
-    return text.endswith("0") and "." in text and "e" not in text.lower()
+def with_remainders(values: Floats, exact: Mapping[int, Decimal]) -> Numbers:
+    """`exact` has the true values of some rows."""
+    remainders = np.full(len(values), np.nan)
+    for row, value in exact.items():
+        if math.isfinite(double := float(values[row])) and (abs(double) >= WHOLE or Decimal(f"{double:.15g}") != value):
+            remainders[row] = Fraction(value) - round(double)
+    return Numbers(values, None if np.isnan(remainders).all() else remainders)
 
 
 def _times(cells: list[Any], is_clock: bool) -> Times:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Context, Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.exact.decimals import WHOLE, shortest_decimals
 
+_MOST_DIGITS = 76  # of a decimal in Arrow
 _LOW_BITS = 11  # a 64-bit integer without these fits a double
 
 
@@ -111,14 +113,17 @@ class Numbers:
         is_missing = np.isnan(self.values)
         has_gaps = is_missing.any()
         values = self.values[~is_missing] if has_gaps else self.values
-        is_large = np.abs(values) >= WHOLE
         if not (np.abs(values) < 2.0**62).all() or (np.rint(values) != values).any():
             return None
         integers = values.astype(np.int64)
-        if is_large.any():
-            if self.remainders is None or np.isnan(remainders := self.remainders[~is_missing][is_large]).any():
+        is_large = np.abs(values) >= WHOLE
+        if self.remainders is not None:
+            remainders = np.where(is_large, self.remainders[~is_missing], np.nan_to_num(self.remainders[~is_missing]))
+            if (np.rint(remainders) != remainders).any():
                 return None
-            integers[is_large] += remainders.astype(np.int64)
+            integers += remainders.astype(np.int64)
+        elif is_large.any():
+            return None
         if not has_gaps:
             return pd.factorize(integers)
         codes = np.full(len(is_missing), -1)
@@ -169,9 +174,9 @@ def overlaid(parts: list[Texts]) -> Texts:
 def spelt(value: float, remainder: float = np.nan) -> str:
     if value != value:
         return ""
-    if abs(value) >= WHOLE:
-        return str(int(value) + int(remainder)) if remainder == remainder else repr(value)
-    return str(int(value)) if value.is_integer() else repr(value)
+    if remainder == remainder:
+        return f"{Context(prec=_MOST_DIGITS).add(round(value), Decimal(spelt(remainder))):f}"
+    return str(int(value)) if value.is_integer() and abs(value) < WHOLE else repr(value)
 
 
 def times_as_texts(times: Times) -> Texts:

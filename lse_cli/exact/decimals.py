@@ -55,7 +55,7 @@ def fixed_places(values: Floats, peaks: Floats) -> Ints:
 
 
 def count_long(values: Floats, remainders: Floats | None = None) -> int:
-    """How many of one column's values are neither decimals of up to 15 digits nor whole numbers known in full."""
+    """How many of one column's values are neither decimals of up to 15 digits nor known in full."""
     is_short = _fifteen_digits(values)[2]
     return len(values) - int(np.count_nonzero(is_short | _is_whole(values, remainders)))
 
@@ -65,8 +65,9 @@ def recover(
 ) -> list[Exact]:
     """One exact column for each row of `values`.
 
-    `remainders` is what whole numbers beyond 2⁵³ have over their doubles. The values of a column that `is_computed`
-    are all taken as their doubles. `places` is the result of `fixed_places`, if the caller has it.
+    `remainders` is what each value has over the whole number nearest to its double, or NaN where that is not known.
+    The values of a column that `is_computed` are all taken as their doubles. `places` is the result of
+    `fixed_places`, if the caller has it.
     """
     peaks = peaks_of(values)
     places = fixed_places(values, peaks) if places is None else places
@@ -75,6 +76,8 @@ def recover(
 
     is_fixed = places != VARYING
     is_fixed[computed] = False
+    if remainders is not None:
+        is_fixed &= ~(np.abs(remainders) > 0).any(axis=1)
     for rows, chosen in _in_batches(values, np.flatnonzero(is_fixed)):
         powers = _POWERS[places[rows]]
         integers = chosen * powers[:, None]
@@ -171,29 +174,26 @@ def _fifteen_digits(values: Floats) -> tuple[Floats, Ints, Flags]:
 
 
 def _is_whole(values: Floats, remainders: Floats | None) -> Flags:
-    """Whole numbers that are known in full, even past 15 digits."""
-    is_large = np.abs(values) >= WHOLE
-    is_whole: Flags = (np.rint(values) == values) & ~is_large
-    return is_whole if remainders is None else is_whole | (is_large & ~np.isnan(remainders))
+    """Those that are a known whole number, even past 15 digits, and perhaps a known remainder."""
+    is_whole: Flags = (np.rint(values) == values) & (np.abs(values) < WHOLE)
+    return is_whole if remainders is None else is_whole | ~np.isnan(remainders)
 
 
 def _value_by_value(values: Floats, remainders: Floats | None) -> Exact:
-    """The sum of three columns: the short decimals, the long whole numbers, and the rest as their doubles."""
-    integers, places, is_short = _fifteen_digits(values)
-    is_long_whole = _is_whole(values, remainders) & (places < 0)
-    is_short &= ~is_long_whole & (values != 0)
-    is_short &= places <= places.min(initial=places.max(), where=values != 0) + _MOST_DECADES
+    """The sum of up to four columns: remainders, whole numbers, short decimals, and the rest as their doubles."""
     parts = []
-    if is_short.any():
-        parts.append(_floating_decimals(np.where(is_short, integers, 0.0), places))
-    if is_long_whole.any():
-        parts.append(_of_wholes(np.where(is_long_whole, values, 0.0)))
-        if remainders is not None:
-            parts.append(_of_wholes(np.where(is_long_whole & (np.abs(values) >= WHOLE), remainders, 0.0)))
-    rest = np.where(is_short | is_long_whole, 0.0, values)
-    if rest.any() or not parts:
-        parts.append(Exact.of_doubles(rest))
-    return reduce(add, parts)
+    if remainders is not None and not (is_unknown := np.isnan(remainders)).all():
+        parts += recover(np.where(is_unknown, 0.0, remainders)[None])
+        parts.append(_of_wholes(np.where(is_unknown, 0.0, np.rint(values))))
+        values = np.where(is_unknown, values, 0.0)
+    if values.any():
+        integers, places, is_short = _fifteen_digits(values)
+        is_short &= (values != 0) & (places <= places[values != 0].min() + _MOST_DECADES)
+        if is_short.any():
+            parts.append(_floating_decimals(integers * is_short, places))
+        if (rest := values * ~is_short).any():
+            parts.append(_of_wholes(rest) if _is_whole(rest, None).all() else Exact.of_doubles(rest))
+    return reduce(add, parts) if parts else _of_wholes(values)
 
 
 def _of_wholes(values: Floats) -> Exact:

@@ -1,15 +1,19 @@
 """Raw columns from Arrow's arrays. This is imported only once pyarrow is known to be there."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lse_cli.arrays import Flags
 from lse_cli.data.dates import Times
-from lse_cli.data.objects import numbers_of_spellings, texts_of_flags
+from lse_cli.data.objects import texts_of_flags, with_remainders
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
+
+_SHORT_DECIMAL = 15  # characters, which a double surely holds
 
 
 def of_arrow(array: Any) -> Raw | None:
@@ -66,6 +70,7 @@ def _of_dictionary(array: Any) -> Raw | None:
 def _of_decimals(array: Any) -> Numbers:
     """Through text, as a cast to doubles does not always give the nearest."""
     texts = array.cast(pa.string()).fill_null("nan")
-    if array.type.precision <= 15 or array.type.precision - array.type.scale <= 15:
-        return Numbers(texts.cast(pa.float64()).to_numpy())
-    return numbers_of_spellings(texts.to_pylist())
+    lengths = pc.binary_length(pc.ascii_rtrim(texts, "0") if array.type.scale > 0 else texts).to_numpy()
+    long = np.flatnonzero(lengths > _SHORT_DECIMAL)
+    exact = dict(zip(long.tolist(), map(Decimal, texts.take(long).to_pylist())))
+    return with_remainders(texts.cast(pa.float64()).to_numpy(), exact)
