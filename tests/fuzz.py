@@ -1,6 +1,7 @@
 """Feed the real command mutated input and report any traceback, warning, hang or malformed error.
 
-python tests/fuzz.py formula|reader|model|options [SECONDS] [FIRST_SEED]. Each finding belongs in test_fuzz.py.
+python tests/fuzz.py formula|reader|awkward|model|options|table [SECONDS] [FIRST_SEED]
+Each finding belongs in test_fuzz.py.
 """
 
 import gzip
@@ -17,6 +18,7 @@ import warnings
 from pathlib import Path
 
 import pytest
+from awkward import disagreement
 from fuzz_table import table
 from reading import use_small_blocks
 
@@ -65,6 +67,15 @@ PIECES = [
     b"Total",
     b"```",
     b"sep=;\n",
+    b"y,x,g,note\n",
+    b"kg,m,,\n",
+    b"# wet\n",
+    b'\\"',
+    b"\0" * 5,
+    b"\x1a",
+    b"(2.5)",
+    b"2020Q1",
+    b"1/2/68",
 ]
 PIECES += [
     b"1,234",
@@ -155,6 +166,7 @@ def reader(rng, folder):
         "--by=g",
     ]
     settings += ["--labels=merge", "--no-header", "--encoding=utf-16", "--encoding=cp1252", "--date-format=%d/%m/%Y"]
+    settings += ["--fill", "--quotes=none", "--quotes=backslash", "--first-year=1950", "--date-format=x=%y"]
     return [*command, str(folder / "data"), *rng.sample(settings, rng.choice([0, 0, 1, 2]))]
 
 
@@ -280,9 +292,13 @@ def main(target, seconds="60", first_seed="0"):
             patch = pytest.MonkeyPatch()
             if seed % 2:  # every other run has blocks of a row or two
                 use_small_blocks(patch.setattr, size=20)
-            arguments = TARGETS[target](random.Random(seed), Path(name))
             signal.alarm(20)
-            if (fault := fault_of(arguments, Path(name))) and fault[:90] not in seen:
+            if target == "awkward":  # it compares several readings, and so has no one command line
+                arguments, fault = [], disagreement(random.Random(seed), Path(name))
+            else:
+                arguments = TARGETS[target](random.Random(seed), Path(name))
+                fault = fault_of(arguments, Path(name))
+            if fault and fault[:90] not in seen:
                 seen.add(fault[:90])
                 print(f"seed {seed}: {arguments}\n{fault}", flush=True)
             patch.undo()

@@ -5,6 +5,8 @@ import random
 from datetime import date
 from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pytest
 from conftest import close
 
@@ -251,3 +253,42 @@ def test_each_limit_is_refused_by_name(lse, table):
     assert "100,000 comparisons" in lse.error("anova1", "y ~ id", ids, "--compare", "tukey")
     assert "100,000 groups" in lse.error("anova1", "y ~ id", table(y=range(100_001), id=range(100_001)))
     assert "16 MB" in lse.error("fit", "y ~ x", table(CLEAN + FILLER + "1,2," + "a" * (17 << 20) + "\n"))
+
+
+def test_a_column_named_by_a_year_is_quoted_in_the_advice(lse, table):
+    path = table("y,2016\n1,1\n2,2\n4,1\n3,none of them\n")
+    assert "factor(`2016`)" in lse.error("fit", "y ~ `2016`", path)
+    assert lse.report("fit", "y ~ factor(`2016`)", path).row("model")["n"] == 4
+
+
+def test_one_long_value_leaves_the_short_ones_beside_it_exact(lse, table):
+    y = ["1000000000000.4", "1000000000000.3", "1000000000000.5", "0.12345678901234567", "0.5"]
+    assert lse.report("anova1", "y ~ g", table(y=y, g="aaabb")).row("groups", "a")["sd"] == close(0.1, 15)
+
+
+@pytest.mark.parametrize("write", ["to_parquet", "to_excel", "to_stata"])
+def test_reports_rows_and_predictions_of_other_formats_are_those_of_the_csv(lse, table, tmp_path, write):
+    path, other, model = table(CLEAN), tmp_path / "table.xlsx", tmp_path / "model.json"
+    getattr(pd.read_csv(path), write)(other, **{"write_index" if write == "to_stata" else "index": False})
+    assert lse.report("fit", "y ~ .", other, "--save", model) == lse.report("fit", "y ~ .", path)
+    assert lse.report("fit", "y ~ x", other, "-t", "observations") == lse.report(
+        "fit", "y ~ x", path, "-t", "observations"
+    )
+    assert lse.report("predict", model, other) == lse.report("predict", model, path)
+
+
+def test_a_sum_in_single_precision_is_dependent_but_whole_numbers_are_not_rounded(lse, tmp_path):
+    a, b, y = np.random.default_rng(0).normal(50, 9, (3, 40)).astype(np.float32)
+    year = np.arange(1980, 2020, dtype=np.float32)
+    pd.DataFrame({"y": y, "a": a, "b": b, "total": a + b, "year": year}).to_parquet(path := tmp_path / "table")
+    assert lse.report("fit", "y ~ a + b + total", path).row("coefficients", "total")["estimate"] is None
+    assert None not in lse.report("fit", "y ~ poly(year, 4, raw=TRUE)", path).column("coefficients", "estimate")
+
+
+def test_predict_gives_an_empty_row_of_one_column_its_place(lse, table, tmp_path):
+    lse("fit", "y ~ x", table(CLEAN), "--save", model := tmp_path / "model.json")
+    assert lse.report("predict", model, table("x\n30\n\n40\n")).column("predictions", "status") == [
+        "ok",
+        "missing",
+        "ok",
+    ]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.exact.column import Exact
-from lse_cli.exact.decimals import recover
+from lse_cli.exact.decimals import FixedPoint, recover
 from lse_cli.exact.rational import ONE
 
 # The labels that a block's codes stand for: text, or int64 where all are plain whole numbers, as 7 for "7".
@@ -64,8 +64,8 @@ class Block:
     # the whole number nearest to its double. NaN where the double is all that is known.
     remainders: Mapping[str, Floats] = field(default_factory=dict)
     text: RowText | None = None
-    # The decimal places of each column of `numbers`, if the source has found them. No copy of a block inherits them.
-    places: Ints | None = field(default=None, init=False, repr=False)
+    # `numbers` as integers, if the source has found them. No block that is made from this one inherits them.
+    fixed: FixedPoint | None = field(default=None, init=False, repr=False)
 
     @property
     def size(self) -> int:
@@ -73,9 +73,11 @@ class Block:
 
     def missing(self) -> dict[str, Flags]:
         """For each column that has gaps, where they are."""
-        is_missing = np.isnan(self.numbers.to_numpy().T)
-        names = self.numbers.columns
-        gaps = {names[at]: is_missing[at] for at in np.flatnonzero(is_missing.any(axis=1)).tolist()}
+        gaps = {}
+        if not self.fixed:  # which only complete numbers have
+            is_missing = np.isnan(self.numbers.to_numpy().T)
+            names = self.numbers.columns
+            gaps = {names[at]: is_missing[at] for at in np.flatnonzero(is_missing.any(axis=1)).tolist()}
         for name in self.labels:
             codes = self.codes(str(name))
             if codes.min(initial=0) < 0:
@@ -95,9 +97,7 @@ class Block:
         """The rows at these positions, without their text."""
         numbers = numbers_frame(list(self.numbers.columns), self.numbers.to_numpy().T.take(rows, axis=1))
         remainders = {name: values[rows] for name, values in self.remainders.items()}
-        taken = Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
-        taken.places = self.places
-        return taken
+        return Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
 
     def exact(self) -> tuple[ExactBlock, dict[str, Categories]]:
         """Of a block without gaps. Its labels become codes into the categories that these rows have."""
@@ -114,7 +114,7 @@ class Block:
         if self.remainders:
             remainders = np.array([self.remainders.get(name, np.full(self.size, np.nan)) for name in names])
         is_computed = [name in self.storage and self.storage[name].is_computed for name in names]
-        numbers = dict(zip(names, recover(values, remainders, is_computed, self.places)))
+        numbers = dict(zip(names, recover(values, remainders, is_computed, self.fixed)))
         for name in self.storage.keys() & numbers.keys():
             storage, column = self.storage[name], numbers[name]
             if storage.is_single and not (column.scale == 1 and column.magnitude() <= _SINGLE_WHOLE):

@@ -15,7 +15,6 @@ from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
 from lse_cli.data.schema import Kind
 from lse_cli.errors import listing, shorten
 
-_MAY_BE_LOOSE = re.compile(r"[A-Z.\x80-\U0010ffff]")  # without any of these, no two labels are loosely the same
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"})
 _CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
 _LEAP_DAYS = 1  # by which two readings of the same run of months can differ in length
@@ -186,7 +185,8 @@ def _alike(spellings: Spellings) -> tuple[str, str] | None:
     """Two labels that may be one."""
     texts = spellings.texts
     are_numbers = all(map(is_plain_number, texts))
-    if not are_numbers and not _MAY_BE_LOOSE.search("".join(texts)):
+    joined = "".join(texts)
+    if not are_numbers and joined.isascii() and joined == joined.lower() and "." not in joined:
         return None
     key = plainly if are_numbers else loosely
     changed = sorted((new, text) for text, new in zip(texts, map(key, texts)) if new != text)

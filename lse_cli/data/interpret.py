@@ -26,7 +26,7 @@ from lse_cli.data.schema import ColumnSchema, Conventions, Kind
 from lse_cli.data.source import Columns
 from lse_cli.data.survey import MISSING, Survey, note_rows
 from lse_cli.data.table import RawRows
-from lse_cli.exact.decimals import VARYING, count_long, fixed_places, peaks_of
+from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
 
 _DATES = Storage(Fraction(1, SECONDS_A_DAY), is_date=True)
 
@@ -95,7 +95,7 @@ class Interpretation:
                 self._fill(name, parts, self._values[rows[name]])
             if name in labels:
                 self._labels[name] = self._categorised(name, parts)
-        self.summary, self._places = self._summarised()
+        self.summary, self._fixed = self._summarised()
 
     @property
     def fault(self) -> CellFault | None:
@@ -107,7 +107,7 @@ class Interpretation:
         labels = labels_frame({name: self._labels[name] for name in self._how.labels}, size)
         rows = np.arange(first_row, first_row + size)
         block = Block(numbers, labels, rows, self._storage, self._remainders, self._raw.text)
-        block.places = self._places
+        block.fixed = self._fixed
         return block
 
     def _plain_values(self) -> Floats:
@@ -224,7 +224,9 @@ class Interpretation:
     def _categorised(self, name: str, parts: list[Survey | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
         only = parts[0]
-        if len(parts) == 1 and isinstance(only, Numbers) and not only.value_labels and (wholes := only.as_wholes()):
+        needs_counts = how.options.merges_labels and not is_numbered  # to find the commonest spelling
+        are_bare_numbers = len(parts) == 1 and not needs_counts
+        if are_bare_numbers and isinstance(only, Numbers) and not only.value_labels and (wholes := only.as_wholes()):
             self._spellings[name] = Spellings(wholes=[wholes[1]])
             return wholes[0], pd.Index(wholes[1], copy=False)
 
@@ -243,8 +245,8 @@ class Interpretation:
             self._spellings[name] = spellings_of(spelt, categories, how.options)
         return labels.codes, categories
 
-    def _summarised(self) -> tuple[Summary, Ints]:
-        """With the decimal places of each column, which are a by-product."""
+    def _summarised(self) -> tuple[Summary, FixedPoint | None]:
+        """With the numbers as integers, which are a by-product if they have no gaps."""
         how, values = self._how, self._values
         present = np.full(len(values), self._raw.size)
         peaks = peaks_of(values)
@@ -252,13 +254,13 @@ class Interpretation:
             present -= list(map(np.count_nonzero, np.isnan(values)))
             values = np.fmax(values, 0.0) + np.fmin(values, 0.0)  # 0 for NaN, and far quicker than by a mask
             peaks = peaks_of(values)
-        places = fixed_places(values, peaks)
+        fixed = FixedPoint.of(values, peaks)
         long = np.zeros(len(values), np.int64)
-        for row in np.flatnonzero(places == VARYING).tolist():
+        for row in np.flatnonzero(fixed.places == VARYING).tolist():
             long[row] = count_long(values[row], self._remainders.get(how.numbers[row]))
         is_plain = np.array([name not in self._raw.columns for name in how.numbers], bool)
         counts = np.array([present * is_plain, present * (is_plain & (peaks > 0)), present, long])
-        return Summary(dict(self._seen), self._spellings, counts), places
+        return Summary(dict(self._seen), self._spellings, counts), fixed if values is self._values else None
 
 
 def _with_nanoseconds(times: Times) -> tuple[Floats, Floats | None]:

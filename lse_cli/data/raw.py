@@ -18,6 +18,7 @@ from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.exact.decimals import WHOLE, shortest_decimals
 
 _MOST_DIGITS = 76  # of a decimal in Arrow
+_EARLY_ROWS = 256  # in which most things that are looked for are found
 _LOW_BITS = 11  # a 64-bit integer without these fits a double
 
 
@@ -49,16 +50,13 @@ class Texts:
         """The number of rows of each text."""
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
-    @cached_property
-    def first_rows(self) -> Ints:
-        rows = np.full(len(self.texts) + 1, len(self.codes))
-        np.minimum.at(rows, self.codes, np.arange(len(self.codes)))
-        return rows[:-1]
-
     def first_of(self, chosen: Ints) -> tuple[int, str]:
         """The first row that has one of the `chosen` texts, and that text."""
-        first = chosen[self.first_rows[chosen].argmin()]
-        return int(self.first_rows[first]), self.texts[first]
+        is_chosen = np.zeros(len(self.texts) + 1, bool)
+        is_chosen[chosen] = True
+        early = is_chosen[self.codes[:_EARLY_ROWS]]
+        row = int((early if early.any() else is_chosen[self.codes]).argmax())
+        return row, self.texts[self.codes[row]]
 
     def spread(self, values: Floats, empty: float = np.nan) -> Floats:
         """From a value for each text to one for each row."""
@@ -66,7 +64,7 @@ class Texts:
 
     def renamed(self, names: list[str]) -> Texts:
         """With a new name for each text. Equal names become one, and an empty name is an empty cell."""
-        if names == self.texts and all(names):
+        if names == self.texts and "" not in names:
             return self
         codes = {name: code for code, name in enumerate(filter(None, dict.fromkeys(names)))}
         new_codes = np.array([*(codes.get(name, -1) for name in names), -1])

@@ -17,9 +17,10 @@ from lse_cli.data.raw import Texts, spelt
 
 YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
-# A quick test that spares most words the full ones: short, or without letters, or starting as a date does.
+# A quick test that spares most words the full ones: short, or without letters, or starting as a date or a month does.
 _MAY_BE_MORE_THAN_A_WORD = re.compile(
-    r".{1,5}$|[^a-z]*(?:e[^a-z]*)?$|[01]+[-/.:mq ]|1{1,2}[a-z]{3}|[a-z]{3,9}\.? 1|q1 ", re.IGNORECASE
+    r".{1,5}$|[^a-z]*(?:e[^a-z]*)?$|[01]+[-/.:mq ]|1{1,2}[adfjmnos][aceopu][bcglnprtvy]|[a-z]{3,9}\.? 1|q1 ",
+    re.IGNORECASE,
 )
 _MAY_BE_PERIOD = re.compile(r"1111[-/mq ]{1,2}11?|(?:q1 |11?/)1111", re.IGNORECASE)
 

@@ -5,6 +5,7 @@ was written as that integer. What a value is taken as depends on it alone, never
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 from operator import add
@@ -34,24 +35,37 @@ _FIRST_DECADE[0] = 0  # zero
 _DECADE_END = np.array([float(f"1e{decade + 1}") for decade in _FIRST_DECADE.tolist()])
 
 
+@dataclass(frozen=True)
+class FixedPoint:
+    """Columns as integers over a power of ten each."""
+
+    places: Ints  # the fewest that write a whole column within 15 digits, or VARYING
+    peaks: Floats  # the largest size of each column's values
+    integers: Floats  # columns × rows; void where the places are VARYING
+
+    @staticmethod
+    def of(values: Floats, peaks: Floats) -> "FixedPoint":
+        """`values` is columns × rows."""
+        most = np.clip(_DIGITS - 1 - _decades(peaks), 0, _MOST_PLACES)
+        places = _fewest_places(values[:, :: max(1, values.shape[1] // _SAMPLE)], most)
+        places[peaks >= WHOLE] = VARYING
+        integers = np.empty(values.shape)
+        step = max(1, _CACHED_VALUES // max(1, values.shape[1]))
+        for batch in (slice(start, start + step) for start in range(0, len(values), step)):
+            is_likely = places[batch] != VARYING
+            if not is_likely.any():
+                continue
+            holds = _scale(values[batch], places[batch], integers[batch])
+            if (is_likely & ~holds).any():  # a longer decimal lay outside the sample
+                places[batch] = np.where(is_likely, _fewest_places(values[batch], most[batch]), VARYING)
+                _scale(values[batch], places[batch], integers[batch])
+        return FixedPoint(places, peaks, integers)
+
+
 def peaks_of(values: Floats) -> Floats:
     """The largest size in each row of `values`, or NaN if it has one."""
     peaks: Floats = np.maximum(values.max(axis=1, initial=0), -values.min(axis=1, initial=0))
     return peaks
-
-
-def fixed_places(values: Floats, peaks: Floats) -> Ints:
-    """For each row of `values`, the fewest decimal places that write all of it within 15 digits, or VARYING."""
-    most = np.clip(_DIGITS - 1 - _decades(peaks), 0, _MOST_PLACES)
-    places = _fewest_places(values[:, :: max(1, values.shape[1] // _SAMPLE)], most)
-    places[peaks >= WHOLE] = VARYING
-    if values.shape[1] < 2 * _SAMPLE:  # the sample was all of it
-        return places
-    for rows, chosen in _in_batches(values, np.flatnonzero(places != VARYING)):
-        missed = rows[~_have_places(chosen, places[rows])]
-        if len(missed):  # a longer decimal lay outside the sample
-            places[missed] = _fewest_places(values[missed], most[missed])
-    return places
 
 
 def count_long(values: Floats, remainders: Floats | None = None) -> int:
@@ -61,37 +75,27 @@ def count_long(values: Floats, remainders: Floats | None = None) -> int:
 
 
 def recover(
-    values: Floats, remainders: Floats | None = None, is_computed: Sequence[bool] = (), places: Ints | None = None
+    values: Floats, remainders: Floats | None = None, is_computed: Sequence[bool] = (), fixed: FixedPoint | None = None
 ) -> list[Exact]:
-    """One exact column for each row of `values`.
+    """One exact column for each row of `values`. The caller may have their `fixed` form already.
 
     `remainders` is what each value has over the whole number nearest to its double, or NaN where that is not known.
-    The values of a column that `is_computed` are all taken as their doubles. `places` is the result of
-    `fixed_places`, if the caller has it.
+    The values of a column that `is_computed` are all taken as their doubles.
     """
-    peaks = peaks_of(values)
-    places = fixed_places(values, peaks) if places is None else places
-    computed = np.flatnonzero(is_computed).tolist()
-    columns = {row: Exact(values[row][None], ONE, "doubles", float(peaks[row]), ROUNDING) for row in computed}
-
-    is_fixed = places != VARYING
-    is_fixed[computed] = False
-    if remainders is not None:
-        is_fixed &= ~(np.abs(remainders) > 0).any(axis=1)
-    for rows, chosen in _in_batches(values, np.flatnonzero(is_fixed)):
-        powers = _POWERS[places[rows]]
-        integers = chosen * powers[:, None]
-        np.rint(integers, out=integers)
-        tops = np.rint(peaks[rows] * powers).tolist()
-        for row, column, top, count in zip(rows.tolist(), integers, tops, places[rows].tolist()):
+    fixed = fixed or FixedPoint.of(values, peaks_of(values))
+    columns = []
+    for row, (places, peak) in enumerate(zip(fixed.places.tolist(), fixed.peaks.tolist())):
+        own_remainders = None if remainders is None else remainders[row]
+        if is_computed and is_computed[row]:
+            columns.append(Exact(values[row][None], ONE, "doubles", peak, ROUNDING))
+        elif places == VARYING or (own_remainders is not None and (np.abs(own_remainders) > 0).any()):
+            columns.append(_value_by_value(values[row], own_remainders))
+        else:
+            top = float(round(peak * 10**places))
             # A fraction that fills all 15 digits was probably cut off there.
-            rounding = 0.6 / top if count and top >= 10 ** (_DIGITS - 1) else 0.0
-            columns[row] = Exact.of_integers(column, top, _SCALES[count], rounding)
-
-    return [
-        columns.get(row) or _value_by_value(values[row], None if remainders is None else remainders[row])
-        for row in range(len(values))
-    ]
+            rounding = 0.6 / top if places and top >= 10 ** (_DIGITS - 1) else 0.0
+            columns.append(Exact.of_integers(fixed.integers[row], top, _SCALES[places], rounding))
+    return columns
 
 
 def shortest_decimals(singles: Floats) -> Floats:
@@ -109,16 +113,6 @@ def shortest_decimals(singles: Floats) -> Floats:
     return doubles
 
 
-def _in_batches(values: Floats, rows: Ints) -> list[tuple[Ints, Floats]]:
-    """Some rows of `values`, as many at a time as stay in the processor's cache."""
-    step = max(1, _CACHED_VALUES // max(1, values.shape[1]))
-    batches = [rows[start : start + step] for start in range(0, len(rows), step)]
-    return [
-        (batch, values[batch[0] : batch[-1] + 1] if batch[-1] - batch[0] < len(batch) else values[batch])
-        for batch in batches
-    ]
-
-
 def _decades(sizes: Floats) -> Ints:
     """floor(log₁₀), without the rounding of a logarithm. It is 0 for 0."""
     exponents = (np.abs(sizes).view(np.int64) >> 52) & 2047
@@ -126,19 +120,19 @@ def _decades(sizes: Floats) -> Ints:
     return decades
 
 
-def _have_places(values: Floats, places: Ints) -> Flags:
-    powers = _POWERS[places][:, None]
-    rounded = values * powers
-    np.rint(rounded, out=rounded)
-    rounded /= powers
-    holds: Flags = (rounded == values).all(axis=1)
+def _scale(values: Floats, places: Ints, integers: Floats) -> Flags:
+    """Fill in the `integers`, and tell for each row whether they give its values back."""
+    powers = _POWERS.take(places, mode="clip")[:, None]
+    np.multiply(values, powers, out=integers)
+    np.rint(integers, out=integers)
+    holds: Flags = (integers / powers == values).all(axis=1)
     return holds
 
 
 def _fewest_places(values: Floats, most: Ints) -> Ints:
-    integers = np.rint(values * _POWERS[most][:, None])
+    holds = _scale(values, most, integers := np.empty(values.shape))
     fewest = np.maximum(most - _shared_zeros(np.clip(integers, -WHOLE, WHOLE)), 0)
-    return np.where(_have_places(values, most), fewest, VARYING)
+    return np.where(holds, fewest, VARYING)
 
 
 def _shared_zeros(integers: Floats) -> Ints:

@@ -86,7 +86,7 @@ class Chunk:
         raw.columns = {name: cells.others[at] for name, at in request.positions.items() if at in cells.others}
         for position in sorted(self.blank - set(request.positions.values())) if request.uses_dot else ():
             if (filled := _tidied(cells.others[position])).texts:
-                raise LineFault(_line_of(records, int(filled.first_rows.min())), UNNAMED_VALUE)
+                raise LineFault(_line_of(records, int((filled.codes >= 0).argmax())), UNNAMED_VALUE)
         if self.has_row_names:
             self._check_row_names(records, cells, raw.layout)
         if request.with_text:

@@ -143,14 +143,16 @@ class Cutter:
                 raise LineFault(count_lines(buffer, found.start()), second_table_cause(self._rows_left(buffer[start:])))
 
     def _rows_left(self, buffer: bytes) -> int:
-        """As --skip-footer counts them. This reads the rest of the file."""
-        rows, blank = 0, self._dialect.blank_bytes
+        """This reads the rest of the file."""
+        rows = 0
         while not self._stream.is_exhausted:
-            *lines, previous, rest = (b"\n" + tidied(buffer)).split(b"\n")
-            rows += sum(bool(line.strip(blank)) for line in lines)
-            buffer = self._stream.extend(previous + b"\n" + rest[:_STRIDE], self._size)
+            buffer = tidied(buffer)
+            refuse_endless_line(buffer)
+            end = self._before_last_rows(buffer, len(buffer), 2)
+            rows += self._dialect.filled_lines(buffer[:end])
+            buffer = self._stream.extend(self._shrunk(buffer[end:]), self._size)
         buffer = self._completed(buffer)
-        return rows + sum(bool(line.strip(blank)) for line in buffer[: self._end_of_rows(buffer)].split(b"\n"))
+        return rows + self._dialect.filled_lines(buffer[: self._end_of_rows(buffer)])
 
     def _refuse_summaries(self, data: bytes, nearby: bytes) -> None:
         starts: list[int] = []

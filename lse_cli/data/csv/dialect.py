@@ -38,6 +38,10 @@ class Dialect:
         """A row of only these is blank. In a file of one column, "" is a missing value."""
         return b" \t\r\n" + self.separator.encode() + b'"' * (self.has_quotes and self.width > 1)
 
+    def filled_lines(self, data: bytes) -> int:
+        """As --skip-footer counts them."""
+        return sum(bool(line.strip(self.blank_bytes)) for line in data.split(b"\n"))
+
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return split_rows(lines, self.separator, self.has_quotes)
 

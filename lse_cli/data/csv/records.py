@@ -1,6 +1,5 @@
 """Give every row of a chunk the header's fields, which the C parser does not check, and drop what is not a row."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,7 @@ from lse_cli.data.csv.cutting import Cut
 from lse_cli.data.csv.dialect import SPACES, Dialect, tidied, too_long, without_nuls
 from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_dittos
 from lse_cli.data.footer import LAST_ROWS
+from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.table import LineFault
 from lse_cli.errors import counted
@@ -139,27 +139,30 @@ class _Rows:
         return bytes(codes.data)
 
     def ragged(self, row: int, is_row: Flags, may_be_footer: bool) -> LineFault:
-        fields, text = int(self.fields[row]), self._text(row)
-        rest = self.fields[row:][is_row[row:]]
-        rest_lines = sum(
-            bool(line.strip(self._dialect.blank_bytes)) for line in self._data[self._starts[row] :].split(b"\n")
-        )
-        is_remark = fields == 1 and re.match(rb"\W*[^\W\d]", text)
-        if self._dialect.has_quotes and (b'\\"' in text or b'"' in map(bytes.strip, text.split(self._separator))):
+        dialect, fields, text = self._dialect, int(self.fields[row]), self._text(row)
+        separator = dialect.separator.encode()
+        is_remark = not any(map(is_number, dialect.cells(text)))
+        later_fields = self.fields[row:][is_row[row:]]
+        if dialect.has_quotes and (b'\\"' in text or b'"' in map(bytes.strip, text.split(separator))):
             hint = quotes_advice(text)
-        elif is_remark and may_be_footer and len(rest) <= LAST_ROWS and (rest != self.width).all():
-            hint = f"Use --skip-footer {rest_lines} if it starts a footer."
+        elif is_remark and may_be_footer and len(later_fields) <= LAST_ROWS and (later_fields != self.width).all():
+            hint = f"Use --skip-footer {dialect.filled_lines(self._data[self._starts[row] :])} if it starts a footer."
+            hint += " If it is data, add --fill." if self._may_be_filled(row) else ""
         elif fields > self.width:
             hint = "Put quotes around text that holds the separator."
-        elif is_remark:
-            hint = "Delete it or start it with '# ' if it is a remark, or add --fill if it is data."
-        else:
+        elif self._may_be_filled(row):
             hint = "Keep a separator for each empty cell, or add --fill if only the last cells are left out."
+        else:
+            hint = "If it is a remark, delete it or start it with '# '."
         return LineFault(int(self.lines[row]), f"the row has {counted(fields, 'field')}, not {self.width}. {hint}")
 
-    @property
-    def _separator(self) -> bytes:
-        return self._dialect.separator.encode()
+    def _may_be_filled(self, row: int) -> bool:
+        """Whether a short row has no word where a whole row near it has a number."""
+        whole = np.flatnonzero(self.fields == self.width)
+        model = self._dialect.cells(self._text(whole[np.abs(whole - row).argmin()])) if len(whole) else []
+        cells = map(str.strip, self._dialect.cells(self._text(row)))
+        words = [bool(cell) and not is_number(cell) and not is_missing_mark(cell) for cell in cells]
+        return len(words) < self.width and not any(is_word and is_number(cell) for is_word, cell in zip(words, model))
 
 
 def _counter(flags: Flags) -> Callable[[Ints], Ints]:

@@ -11,6 +11,7 @@ from lse_cli.data.files.origin import Stream, optional_library
 from lse_cli.errors import InputError
 
 _URL = re.compile(r"(?:[a-z0-9+]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_SMALLEST_REQUEST = 1 << 18  # bytes. fsspec's own reading ahead would fetch the columns that are not in use
 
 
 def is_url(path: str) -> bool:
@@ -42,9 +43,9 @@ class Url:
 
     def open(self, stack: ExitStack) -> Stream:
         with self._file_system() as (system, path):
-            settings = {} if self.is_seekable else {"block_size": 0}
+            settings = {"cache_type": "none"} if self.is_seekable else {"block_size": 0}
             raw = stack.enter_context(system.open(self.inner_path or path, "rb", **settings))
-            file = io.BufferedReader(raw)  # a network may deliver less than was asked for
+            file = io.BufferedReader(raw, _SMALLEST_REQUEST)  # a network may deliver less than was asked for
         return Stream(file, file)
 
     def files(self) -> "list[tuple[Url, int | None]] | None":

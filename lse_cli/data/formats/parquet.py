@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from lse_cli.data.files.origin import Origin, plain_failures
+from lse_cli.data.files.remote import Url
 from lse_cli.data.formats.arrow import names_of, open_natively
 from lse_cli.data.formats.arrow_columns import of_arrow
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
@@ -19,7 +20,7 @@ from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
 
 _WHAT = "Parquet file"
 _BLOCKS_A_PART = 16  # small row groups are read together, as each part opens the file anew
-_BUFFER_BYTES = 1 << 17  # for each column, in place of all its pages in a row group
+_BUFFER_BYTES = 1 << 14  # so that a column is read a page at a time, and not a whole row group
 _MOST_LANES = 16
 
 
@@ -86,7 +87,7 @@ class _Reader:
             file = ParquetFile(
                 open_natively(part.origin, stack),
                 read_dictionary=part.texts,
-                buffer_size=_BUFFER_BYTES,
+                buffer_size=0 if isinstance(part.origin, Url) else _BUFFER_BYTES,  # each read there is a request
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
