@@ -8,7 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from lse_cli.allocator import tune_malloc
 from lse_cli.arrays import strict_arithmetic
 from lse_cli.errors import InputError, UsageError
-from lse_cli.executor import thread_count
+from lse_cli.executor import in_background, thread_count
 from lse_cli.version import __version__
 
 try:
@@ -91,7 +91,9 @@ def connected(address: str) -> Iterator[Cluster]:
     name = re.sub(r"[^/]*@", "", address)  # without credentials
     with _quiet():
         try:
-            client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+            # Dask's own timeout does not cover a port that accepts and then says nothing.
+            connect = partial(distributed.Client, address, timeout=_PATIENCE, set_as_default=False)
+            client = in_background(connect, _PATIENCE)
         except OSError:
             raise InputError(f"no Dask scheduler answers at {name}.") from None
         except (ValueError, TypeError, RuntimeError):

@@ -60,8 +60,8 @@ def ordered_map(
         yield from _Pool(work, chain([second.pop()], source)).results(threads)
 
 
-def in_background(work: Callable[[], Result]) -> Result:
-    """A long call into compiled code, made so that this thread still hears Ctrl-C."""
+def in_background(work: Callable[[], Result], seconds: float | None = None) -> Result:
+    """A long call, made so that this thread still hears Ctrl-C, and can give up with TimeoutError."""
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -70,8 +70,11 @@ def in_background(work: Callable[[], Result]) -> Result:
         except Exception as failure:
             outcome.set_exception(failure)
 
-    Thread(target=copy_context().run, args=[run], daemon=True).start()
-    return outcome.result()
+    try:
+        Thread(target=copy_context().run, args=[run], daemon=True).start()
+    except RuntimeError:  # no memory for its stack
+        return work()
+    return outcome.result(seconds)
 
 
 class _Pool(Generic[Item, Result]):

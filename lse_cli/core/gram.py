@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats
-from lse_cli.exact.rational import Combination, WholeCombinations, bigs, centred
+from lse_cli.exact.rational import Combination, WholeCombinations, bigs, centred, linear_sum
 
 _MOST_MAGNIFICATION = 1 << 200  # far more than makes a column all rounding, and it still fits a double
 
@@ -21,6 +21,10 @@ class Gram:
     integers: Bigs
     units: list[Fraction]
     rounding: Floats  # of each column, relative to its length
+
+    @property
+    def squares(self) -> Bigs:
+        return self.integers.diagonal()
 
     def product(self, one: int, other: int) -> Fraction:
         value: Fraction = self.integers[one, other] * self.units[one] * self.units[other]
@@ -58,7 +62,7 @@ class Gram:
 
     @cached_property
     def _shifts(self) -> Bigs:
-        return bigs((square.bit_length() + 1) // 2 for square in self.integers.diagonal())
+        return bigs((square.bit_length() + 1) // 2 for square in self.squares)
 
     @cached_property
     def lengths(self) -> list[Fraction]:
@@ -76,3 +80,17 @@ class Gram:
         )
         block: Bigs = raised >> (self._shifts[columns] + headroom)
         return block
+
+
+@dataclass
+class SpannedGram:
+    """The cross-products of many columns that are combinations of a few. Only the diagonal is worked out."""
+
+    spanning: Gram
+    columns: list[Combination]  # of the spanning ones
+    squares: Bigs
+    units: list[Fraction]
+    rounding: Floats
+
+    def combined(self, combinations: Sequence[Combination]) -> Gram:
+        return self.spanning.combined([linear_sum(combination, self.columns) for combination in combinations])

@@ -17,7 +17,7 @@ from lse_cli.data.select import RowCounts
 from lse_cli.data.source import Reading, Source
 from lse_cli.data.store import RowStore
 from lse_cli.design.features import CONSTANT, Features
-from lse_cli.design.plan import SumsPlan
+from lse_cli.design.plan import Size, SumsPlan
 from lse_cli.design.polynomials import fitted_polynomials
 from lse_cli.design.spec import ModelSpec
 from lse_cli.design.stats import SufficientStats
@@ -62,9 +62,9 @@ class Accumulator:
         stats.size = block.size
         stats.levels = {name: Levels(labels, np.bincount(exact.labels[name])) for name, labels in categories.items()}
         plan.check_size(stats.level_counts)
-        if not plan.inner_transforms:
+        if not plan.needs_second_pass:
             stats.add_rows(exact, stats.level_counts)
-        is_packed = (self._keeps_rows or plan.inner_transforms) and not self._rereads
+        is_packed = (self._keeps_rows or plan.needs_second_pass) and not self._rereads
         return _Summed(stats, int(block.rows[0]), PackedBlock(exact) if is_packed else None)
 
     @staticmethod
@@ -134,7 +134,7 @@ def _finished(stats: SufficientStats | None, counts: RowCounts, reading: Reading
     if not (stats and stats.size):
         raise no_rows(counts, name)
     stats.counts, stats.reading = counts, reading
-    if stats.plan.inner_transforms:
+    if stats.plan.needs_second_pass:
         try:
             return summed_again(stats, stats.plan, stats.rows, stats.levels, stats.size)
         except RowError as error:
@@ -146,6 +146,8 @@ def summed_again(
     earlier: SufficientStats, plan: SumsPlan, rows: RowCache, levels: dict[str, Levels], size: int
 ) -> SufficientStats:
     """The statistics of rows that have been through a first pass, so that their labels are ids of these `levels`."""
+    if plan.awaits_size:
+        plan = SumsPlan(plan.spec, plan.numeric_columns, Size(size, {name: len(own) for name, own in levels.items()}))
     stats = SufficientStats(plan)
     stats.size, stats.counts, stats.levels = size, earlier.counts, levels
     stats.rows, stats.reading = rows, earlier.reading

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lse_cli.arrays import Bigs, Flags, Ints
-from lse_cli.design.features import Features
-from lse_cli.design.plan import TermBlock
+from lse_cli.design.features import Feature, Features
 from lse_cli.exact.rowwise import CellColumns
+
+
+@dataclass(frozen=True)
+class TermBlock:
+    factors: tuple[str, ...]
+    features: list[Feature]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from lse_cli.core.constraints import eliminate, substitute
 from lse_cli.core.contrasts import LinearFunction
-from lse_cli.core.gram import Gram
+from lse_cli.core.gram import Gram, SpannedGram
 from lse_cli.design.basis import Basis
 from lse_cli.exact.rational import ONE, Combination, linear_sum
 from lse_cli.formula.terms import Formula
@@ -40,7 +40,7 @@ class Design:
     formula: Formula
     coding: str
     basis: Basis
-    products: Gram  # of the basis
+    products: Gram | SpannedGram  # of the basis
     columns: list[DesignColumn]
     terms: list[DesignTerm]
     # What is reported, in terms of the columns. Under sum coding there are more coefficients than columns.
@@ -76,7 +76,7 @@ class Design:
     @property
     def has_empty_cells(self) -> bool:
         """In an interaction of the formula."""
-        squares = self.products.integers.diagonal()
+        squares = self.products.squares
         return any(
             not squares[start:end].reshape(-1, len(block.features)).any(axis=1).all()
             for block, start, end in zip(self.basis.blocks, self.basis.starts, self.basis.starts[1:])

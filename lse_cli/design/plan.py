@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
 from lse_cli import limits
+from lse_cli.design.basis import TermBlock
+from lse_cli.design.corners import Corners, corner_count
 from lse_cli.design.features import CONSTANT, Feature, feature_of, slice_rows
 from lse_cli.design.spec import ModelSpec
 from lse_cli.errors import InputError, UsageError
@@ -20,18 +22,15 @@ from lse_cli.formula.terms import Formula, Term, factor_column
 from lse_cli.formula.tree import Call, Name, Node, bare, show, walk
 
 _MANY_FACTORS = 12
+_MANY_TABLES = 200
+# Measured, in nanoseconds: a table's cost for each row and by itself, and the product of two corners in one row.
+_TABLE_ROW, _TABLE, _CORNER_PAIR = 8, 200_000, 0.04
 
 
 class TooWideError(InputError):
     """`column` is the factor to blame, if one is."""
 
     column: str | None = None
-
-
-@dataclass(frozen=True)
-class TermBlock:
-    factors: tuple[str, ...]
-    features: list[Feature]
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,20 @@ class SumTable:
     is_weighted: bool
 
 
+@dataclass(frozen=True)
+class Size:
+    """Of the data, as a first pass has found it."""
+
+    rows: int
+    levels: Mapping[str, int]
+
+
 def is_fitted_transform(node: Node) -> bool:
     return isinstance(node, Call) and node.function in FITTED_TRANSFORMS
 
 
 class SumsPlan:
-    def __init__(self, spec: ModelSpec, numeric_columns: Collection[str]) -> None:
+    def __init__(self, spec: ModelSpec, numeric_columns: Collection[str], known: Size | None = None) -> None:
         self.spec, self.numeric_columns = spec, frozenset(numeric_columns)
         self._formulas = (spec.formula, *spec.smaller)
         self._atoms: dict[Node, int] = {}
@@ -67,12 +74,19 @@ class SumsPlan:
 
         numeric = [variable for variable in spec.formula.variables if not self.factor_of(variable)]
         self.covariates = numbers_in(*numeric, *spec.formula.offsets)  # the numeric columns of the right side
+        self._choose_summing(known)
         self._plan_tables()
         self.atoms = list(self._atoms)
         # center() and scale() inside another expression must be fitted, innermost first, before anything is summed.
         inner = (node for atom in self.atoms for node in walk(atom) if isinstance(node, Call))
         self.inner_transforms = list(dict.fromkeys(filter(is_fitted_transform, inner)))
-        self.slice_rows = slice_rows([*self._homes] * (3 if spec.weights else 1))
+        summed = self.corners.features if self.corners else [*self._homes]
+        self.slice_rows = slice_rows(summed * (3 if spec.weights else 1))
+
+    @property
+    def needs_second_pass(self) -> bool:
+        """Whether nothing can be summed until all the rows have been seen."""
+        return self.awaits_size or bool(self.inner_transforms)
 
     def _term_blocks(self) -> list[TermBlock]:
         uses: dict[Feature, set[frozenset[str]]] = {CONSTANT: {frozenset()}, self.response: {frozenset()}}
@@ -86,10 +100,23 @@ class SumsPlan:
                     raise too_wide()
         by_factors: dict[tuple[str, ...], list[Feature]] = {}
         for feature, factor_sets in uses.items():
-            for factors in factor_sets:
-                if not any(factors < other for other in factor_sets):
-                    by_factors.setdefault(self.in_order(factors), []).append(feature)
+            for factors in _largest(factor_sets):
+                by_factors.setdefault(self.in_order(factors), []).append(feature)
         return [TermBlock(factors, by_factors[factors]) for factors in sorted(by_factors)]
+
+    def _choose_summing(self, known: Size | None) -> None:
+        """Usually there is a table for each pair of term blocks. There are two ways round too many of them."""
+        # Many blocks that are a factor and nothing more are summed together.
+        plain = {at: b.factors[0] for at, b in enumerate(self.blocks) if len(b.factors) == 1 and b.features == [()]}
+        self.pooled = plain if len(plain) >= _MANY_FACTORS else {}
+        tables = math.comb(len(self.blocks) + 1, 2) - math.comb(len(self.pooled) + 1, 2)
+        is_many = self.spec.with_products and tables > _MANY_TABLES
+        self.awaits_size = is_many and not known
+        self.corners: Corners | None = None
+        if is_many and known:
+            by_corners = known.rows * corner_count(self.blocks, known.levels) ** 2 * _CORNER_PAIR
+            if by_corners < tables * (known.rows * _TABLE_ROW + _TABLE):
+                self.corners, self.pooled = Corners(self.blocks, known.levels), {}
 
     def _plan_tables(self) -> None:
         spec = self.spec
@@ -101,14 +128,12 @@ class SumsPlan:
             self.tables.append(SumTable(len(self.tables), self.in_order(factors), left, right, weighs))
             return self.tables[-1]
 
-        # Many blocks that are a factor and nothing more are summed together, and not pair by pair.
-        plain = {at: b.factors[0] for at, b in enumerate(self.blocks) if len(b.factors) == 1 and b.features == [()]}
-        self.pooled = plain if len(plain) >= _MANY_FACTORS else {}
         self.pair_tables: dict[tuple[int, int], SumTable] = {}
-        for (first, one), (second, other) in combinations_with_replacement(enumerate(self.blocks), 2):
-            if spec.with_products and not (first in self.pooled and second in self.pooled):
-                factors = {*one.factors, *other.factors}
-                self.pair_tables[first, second] = table(factors, one.features, other.features, bool(spec.weights))
+        if spec.with_products and not (self.awaits_size or self.corners):
+            for (first, one), (second, other) in combinations_with_replacement(enumerate(self.blocks), 2):
+                if not (first in self.pooled and second in self.pooled):
+                    factors = {*one.factors, *other.factors}
+                    self.pair_tables[first, second] = table(factors, one.features, other.features, bool(spec.weights))
         self.power_tables: dict[int, SumTable] = {}
         for atom, degree in self._degrees.items():
             powers = [feature_of([(atom, power)]) for power in range(degree + 1)]
@@ -117,7 +142,8 @@ class SumsPlan:
         self.cell_table = table(self.factors, moments, moments) if spec.with_cells else None
         columns = [self.feature(Name(name)) for name in self.covariates if spec.with_column_means]
         self.mean_table = table((), [CONSTANT], columns) if columns else None
-        self.summed_features = {feature for table in self.tables for feature in (*table.left, *table.right)}
+        in_tables = (feature for table in self.tables for feature in (*table.left, *table.right))
+        self.summed_features = {*in_tables, *self._homes}
 
     def in_order(self, factors: Collection[str]) -> tuple[str, ...]:
         return tuple(sorted(factors, key=self.factors.index))
@@ -206,6 +232,14 @@ class SumsPlan:
 
         terms = zip(formula.terms, self.fully_coded(formula))
         return formula.has_intercept + sum(math.prod(width(v, v in full) for v in term) for term, full in terms)
+
+
+def _largest(sets: Collection[frozenset[str]]) -> list[frozenset[str]]:
+    """Those that no other contains."""
+    largest: list[frozenset[str]] = []
+    for size in sorted(set(map(len, sets)), reverse=True):
+        largest += [one for one in sets if len(one) == size and not any(map(one.issubset, largest))]
+    return largest
 
 
 def _too_many_levels(column: str, count: int, limit: str) -> TooWideError:

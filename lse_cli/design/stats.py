@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.core.gram import Gram
+from lse_cli.core.gram import Gram, SpannedGram
 from lse_cli.data.block import ExactBlock
 from lse_cli.data.cache import NoRows, RowCache
 from lse_cli.data.evaluate import Standardising
@@ -42,6 +42,7 @@ class SufficientStats:
         self.log_weights = ZERO  # each block's Σ log w is a double, and their total is exact
         self._sums = [CrossSums(len(table.left), len(table.right), len(table.factors)) for table in plan.tables]
         self._pool = CrossSums(1, 1, 2)
+        self._corner_sums = CrossSums(*[len(plan.corners.features) if plan.corners else 0] * 2)
         self._pool_ids: dict[tuple[str, int], int] = {}  # of each pooled factor's levels
         self._rounding: Floats = np.zeros((2, len(plan.atoms)))  # the length of each atom's rounding, and its own
         self._weight_scales: set[Fraction] = set()
@@ -74,6 +75,11 @@ class SufficientStats:
                 self._ids_in_pool({name: np.arange(levels[name]) for name in names})
                 codes, sizes = [part.labels[name] for name in names], [levels[name] for name in names]
                 self._pool.include(indicator_products(codes, sizes, weighted[CONSTANT]))
+            if corners := plan.corners:
+                indicators = corners.indicators(part.labels, part.size)
+                right = corners.columns(plain, indicators)
+                left = corners.columns(weighted, indicators) if self.spec.weights else right
+                self._corner_sums.include(cross_products(left, right))
 
     def _add_rounding(self, features: Features) -> None:
         for atom, node in enumerate(self.plan.atoms):  # in the formula's order, so that the first fault is named
@@ -88,6 +94,8 @@ class SufficientStats:
             self.transforms = other.transforms
         if other.size and self.transforms != other.transforms:
             raise ValueError("center() and scale() inside an expression depend on all the rows, and so cannot merge")
+        if self.plan.corners or other.plan.corners:
+            raise ValueError("the sums of so many interactions depend on the levels of all the rows, and cannot merge")
         ids = {name: self.levels.setdefault(name, Levels()).merge(levels) for name, levels in other.levels.items()}
         self.size += other.size
         self.counts.merge(other.counts)
@@ -102,6 +110,7 @@ class SufficientStats:
             return  # the other has no rows
         for table, sums, more in zip(self.plan.tables, self._sums, other._sums):
             sums.merge(more, [ids[name] for name in table.factors])
+        self._corner_sums.merge(other._corner_sums)
         if other._pool_ids:
             own = [self._pool_id(name, int(ids[name][level])) for name, level in other._pool_ids]
             self._pool.merge(other._pool, [np.array(own)] * 2)
@@ -170,15 +179,23 @@ class SufficientStats:
         totals = self._by_level(table, [ONE], units)[0]
         return {name: total * unit / self.size for name, total, unit in zip(self.plan.covariates, totals, units)}
 
-    def gram(self, basis: Basis) -> Gram:
+    def gram(self, basis: Basis) -> Gram | SpannedGram:
         """B'WB, for the columns B of a basis."""
+        # The weights' unit is shared between the two sides of a product, so it is made a square.
+        root = Fraction(1, common_unit(list(self._weight_scales)).denominator) if self._weight_scales else ONE
+        if not (corners := self.plan.corners):
+            return self._gram_of_tables(basis, root)
+        units = self._corner_sums.right_units()
+        integers = self._corner_sums.total([unit * root**2 for unit in units], units)
+        rounding = np.array([self.rounding(feature) for feature in corners.features])
+        return corners.gram_of(basis, Gram(integers, [unit * root for unit in units], rounding))
+
+    def _gram_of_tables(self, basis: Basis, root: Fraction) -> Gram:
         plan = self.plan
         feature_units = [
             [ONE] if at in plan.pooled else self._sums[plan.pair_tables[at, at].index].right_units()
             for at in range(len(plan.blocks))
         ]
-        # The weights' unit is shared between the two sides of a product, so it is made a square.
-        root = Fraction(1, common_unit(list(self._weight_scales)).denominator) if self._weight_scales else ONE
         integers = np.zeros((basis.size, basis.size), object)
         for (first, second), table in plan.pair_tables.items():
             left_units = [unit * root**2 for unit in feature_units[first]] if root != 1 else feature_units[first]

@@ -68,10 +68,10 @@ class ReferenceGrid:
 
     def occurs(self, factors: tuple[str, ...]) -> Flags | None:
         """Which cells of some factors have rows, if the sums can tell."""
-        basis, integers = self._basis, self._model.design.products.integers
+        basis, products = self._basis, self._model.design.products
         for index, block in enumerate(basis.blocks):
             if set(factors) <= set(block.factors):
-                squares = integers.diagonal()[basis.starts[index] : basis.starts[index + 1]]
+                squares = products.squares[basis.starts[index] : basis.starts[index + 1]]
                 has_rows = (squares != 0).reshape(-1, len(block.features)).any(axis=1)
                 is_filled = (basis.cells[index] >= 0) & has_rows[basis.cells[index]]
                 axes = [block.factors.index(name) for name in factors]
@@ -80,8 +80,8 @@ class ReferenceGrid:
                 )
         if len(factors) == 2 and all({name} in self._terms for name in factors):
             one, other = (self._indicators(name) for name in factors)
-            has_both = (integers[np.ix_(one.ravel(), other.ravel())] != 0).reshape(*one.shape, *other.shape)
-            return has_both.any(axis=(1, 3))  # type: ignore[no-any-return]
+            counts = products.combined([dict.fromkeys(level, ONE) for level in (*one.tolist(), *other.tolist())])
+            return np.asarray(counts.integers[: len(one), len(one) :] != 0)
         return None
 
     def _indicators(self, factor: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lse_cli.arrays import Bigs
-from lse_cli.core.gram import Gram
+from lse_cli.core.gram import Gram, SpannedGram
 from lse_cli.core.solve import Solution
 from lse_cli.design.matrix import Design
 from lse_cli.exact.rational import ONE, Combination, WholeCombinations, bigs, log2, root, transposed
@@ -21,9 +21,9 @@ _FINE_RESIDUALS, _COARSE_RESIDUALS = 2.0**-10, 2.0**10
 _SPREAD_OF_PERFECT_FIT = 2.0**-20  # stands in for σ, relative to the response
 
 
-def largest_input_bits(products: Gram, total_weight: Fraction) -> int:
+def largest_input_bits(products: Gram | SpannedGram, total_weight: Fraction) -> int:
     """The binary exponent of the largest root mean square among the columns of a basis."""
-    sizes = zip(products.integers.diagonal(), products.units)
+    sizes = zip(products.squares, products.units)
     return int(max(square.bit_length() // 2 + log2(unit) for square, unit in sizes)) - log2(total_weight) // 2
 
 

@@ -18,9 +18,8 @@ from lse_cli.data.labels import label_key
 from lse_cli.data.options import ReadOptions, split_date_format
 from lse_cli.data.select import Selection, weights_of
 from lse_cli.data.source import Columns
-from lse_cli.design.basis import Basis, Factor
+from lse_cli.design.basis import Basis, Factor, TermBlock
 from lse_cli.design.features import Features, slice_rows
-from lse_cli.design.plan import TermBlock
 from lse_cli.distributions.classic import t_critical
 from lse_cli.errors import RowError
 from lse_cli.exact.column import ROUNDING

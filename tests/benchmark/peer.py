@@ -1,4 +1,4 @@
-"""The same jobs in statsmodels, polars-ds and scipy, as their users would write them: peer.py JOB FORMULA FILE..."""
+"""The same jobs in Python's libraries, as their users would write them: peer.py JOB FORMULA FILE..."""
 
 import sys
 
@@ -8,6 +8,8 @@ def frame(formula, paths, *more):
 
     import pandas as pd
 
+    if paths[0].endswith(".xlsx"):
+        return pd.read_excel(paths[0])
     if paths[0].endswith("european.csv"):
         return pd.read_csv(paths[0], sep=";", decimal=",")
     named = {*re.findall(r"\w+", formula), *more}
@@ -124,44 +126,16 @@ def polars_ds(formula, paths):
     import polars as pl
     import polars_ds as pds
 
-    data = pl.scan_csv(paths)
+    data = pl.scan_parquet(paths) if paths[0].endswith(".parquet") else pl.scan_csv(paths)
     names = data.collect_schema().names()[1:] if formula == "y ~ ." else formula[4:].split(" + ")
     print(data.select(pds.lin_reg_report(*names, target="y", add_bias=True).alias("report")).collect().unnest("report"))
 
 
-def floor(formula, paths):
-    """pandas parses blocks of the size that lse uses, on two threads, and nothing else happens."""
-    import gc
-
-    gc.disable()
-    import io
-    import os
-    import re
-    from concurrent.futures import ThreadPoolExecutor
-    from threading import Lock
-
-    import numpy as np
+def pyfixest(formula, paths):
     import pandas as pd
+    import pyfixest as pf
 
-    from lse_cli.data.csv.cutting import block_size
-
-    np.empty(30 << 20, np.uint8)
-    with open(paths[0], "rb") as file:
-        names = file.readline().decode().strip().split(",")
-        used = [at for at, name in enumerate(names) if "." in formula.split() or name in re.findall(r"\w+", formula)]
-        types = {at: "S16" for at in used if names[at] in "abc"}
-        size, lock = block_size(len(names), len(file.peek().splitlines()[0])), Lock()
-
-        def parse(_):
-            while True:
-                with lock:
-                    block = file.read(size) + file.readline()
-                if not block:
-                    return
-                pd.read_csv(io.BytesIO(block), header=None, usecols=used, dtype=types or None, low_memory=False)
-
-        list(ThreadPoolExecutor(2).map(parse, range(2)))
-    os._exit(0)
+    pf.feols(formula, pd.read_csv(paths[0], engine="pyarrow"), vcov={"CRV1": "worker"}).summary()
 
 
 JOBS = {
@@ -179,7 +153,7 @@ JOBS = {
         tukey,
         diagnose,
         polars_ds,
-        floor,
+        pyfixest,
     )
 }
 JOBS |= {f"hc{kind}": robust(f"HC{kind}") for kind in range(4)}

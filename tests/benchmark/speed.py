@@ -52,8 +52,11 @@ def commands(workload, paths, folder, options):
         measure([LSE, "fit", workload.formula, *paths, "--save", subject], folder)
     found = {"lse": [LSE, workload.command, subject, *([] if workload.is_piped else paths), *workload.options.split()]}
     for peer, job in workload.peers.items():
-        if not options.alone or job == "floor":
-            program = [sys.executable if job == "floor" else options.python, HERE / "peer.py"]
+        if job == "mlr":
+            line = f"mlr --csv filter '$x1 > -1000' {shlex.join(paths)} | {shlex.join([LSE, 'fit', subject])}"
+            found |= {} if options.alone else {peer: ["sh", "-c", line]}
+        elif not options.alone:
+            program = [options.python, HERE / "peer.py"]
             if peer == "fixest" or peer.startswith("R "):
                 program = [options.fixest if peer == "fixest" else "Rscript", HERE / "peer.R"]
             found[peer] = [*program, job, workload.formula, *paths]
@@ -89,11 +92,14 @@ def main():
         for _ in range(options.repeat):
             for name, command in programs.items():
                 runs[name].append(measure(command, folder, paths[0] if workload.is_piped else None))
-        peak = max(memory for _, memory in runs["lse"])
+        peaks = {name: max(memory for _, memory in results) for name, results in runs.items()}
         seconds = {name: statistics.median(time for time, _ in results) for name, results in runs.items()}
         own = seconds.pop("lse")
-        ratios = ", ".join(f"{name} {other / own:.2f}×" for name, other in seconds.items())
-        print(f"| {workload.name} | {own:.2f} s | {peak:.0f} MB | {ratios} |", flush=True)
+        ratios = ", ".join(
+            f"{name} {other / own:.2f}×" + f" ({peaks[name]:.0f} MB)" * ("|" in workload.formula)
+            for name, other in seconds.items()
+        )
+        print(f"| {workload.name} | {own:.2f} s | {peaks['lse']:.0f} MB | {ratios} |", flush=True)
     if not options.keep:
         shutil.rmtree(folder)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import files
 
 SIX = "y ~ x1 + x2 + x3 + x4 + x5 + x6"
+THREE_WAY = "y ~ x1 + x2 | worker + firm + year"
 MIXED = "y ~ x1 + x2 + log(x3) + a * x4 + c"
 
 # name: the table, its rows and other sizes, and how it is written
@@ -12,7 +13,7 @@ FILES = {
     "tiny.csv": (files.numeric, 24, (1,), {}),
     "tall.csv": (files.numeric, 4_000_000, (12,), {}),
     "digits.csv": (files.numeric, 2_500_000, (8,), {"places": None}),
-    "wide.csv": (files.numeric, 120_000, (250,), {}),
+    "wide.csv": (files.numeric, 120_000, (250,), {"places": 4}),
     "mixed.csv": (files.mixed, 2_000_000, (), {}),
     "oneway.csv": (files.groups, 8_000_000, (10,), {}),
     "twoway.csv": (files.groups, 1_000_000, (12, 10), {}),
@@ -26,6 +27,19 @@ FILES = {
     "sparse_use.csv": (files.numeric, 100_000, (499,), {}),
     "hundred.csv": (files.groups, 1_000_000, (100,), {}),
     "many_groups.csv": (files.groups, 2_000_000, (100_000,), {}),
+    "answers_20.csv": (files.answers, 200_000, (20,), {}),
+    "answers_16.csv": (files.answers, 5000, (16,), {}),
+    "thirty.csv": (files.numeric, 3000, (30,), {}),
+    "total.csv": (files.with_total, 5000, (200,), {}),
+    "three_factors.csv": (files.factors, 1_000_000, (3, 5), {}),
+    "ten_factors.csv": (files.factors, 100_000, (10, 5), {}),
+    "visits.csv": (files.visits, 1000, (), {}),
+    "tall.parquet": (files.numeric, 8_000_000, (12,), {}),
+    "book.xlsx": (files.numeric, 100_000, (9,), {}),
+    **{f"{kind}.csv": (files.workers, 2_000_000, (2, kind), {"places": 4}) for kind in ("random", "near", "chain")},
+    "text_ids.csv": (files.workers, 2_000_000, (2, "random", True), {"places": 4}),
+    "workers_20m.csv": (files.workers, 20_000_000, (2, "near"), {"places": 4}),
+    "workers_wide.csv": (files.workers, 2_000_000, (50, "near"), {"places": 4}),
     "hard_5000.csv": (files.collinear, 5000, (999,), {}),
     **{f"dense_{width}.csv": (files.numeric, 50_000, (width - 1,), {}) for width in (1000, 2000)},
     **{f"hard_{width}.csv": (files.collinear, 50_000, (width - 1,), {}) for width in (1000, 2000)},
@@ -49,8 +63,8 @@ def statsmodels(job="fit"):
 
 
 _R = {"R lm": "lm", "fixest": "fixest"}
-_FLOOR = {"parse only": "floor"}
-_ALL = {"polars-ds": "polars_ds"} | _R | statsmodels() | _FLOOR
+_PANEL = {"fixest": "clustered", "pyfixest": "pyfixest"}
+_ALL = {"polars-ds": "polars_ds"} | _R | statsmodels()
 
 SUITES = {
     "main": [
@@ -58,13 +72,40 @@ SUITES = {
         Workload("4M × 12, 3 decimals", "tall.csv", "y ~ .", peers=_ALL),
         Workload("2.5M × 8, 17 digits", "digits.csv", "y ~ .", peers=_ALL),
         Workload("120k × 250", "wide.csv", "y ~ .", peers=_ALL),
-        Workload("2M, factors and text", "mixed.csv", MIXED, peers=_R | _FLOOR),
-        Workload(
-            "anova1, 8M", "oneway.csv", "y ~ a", "", {"R oneway.test": "oneway", "scipy": "f_oneway"} | _FLOOR, "anova1"
-        ),
-        Workload("anova2, 1M, 12 × 10", "twoway.csv", "y ~ a * b", "", {"R aov": "aov"} | _FLOOR, "anova2"),
+        Workload("2M, factors and text", "mixed.csv", MIXED, peers=_R),
+        Workload("anova1, 8M", "oneway.csv", "y ~ a", "", {"R oneway.test": "oneway", "scipy": "f_oneway"}, "anova1"),
+        Workload("anova2, 1M, 12 × 10", "twoway.csv", "y ~ a * b", "", {"R aov": "aov"}, "anova2"),
         Workload("4M × 12, from a pipe", "tall.csv", "y ~ .", is_piped=True),
         Workload("blue-check, 4M × 12", "tall.csv", "y ~ .", "--exit-zero", command="blue-check"),
+        Workload("--where, 4M × 12", "tall.csv", "y ~ .", "--where x1>-1000", {"mlr piped into lse": "mlr"}),
+        Workload("8M × 12, Parquet", "tall.parquet", "y ~ .", peers={"polars-ds": "polars_ds"}),
+        Workload("100k × 10, xlsx", "book.xlsx", "y ~ .", peers=statsmodels()),
+    ],
+    "designs": [
+        Workload("`.^2` of 20 yes/no, 200k", "answers_20.csv", "y ~ .^2", peers={"R lm": "lm"}),
+        Workload("`.^3` of 16 yes/no, 5,000", "answers_16.csv", "y ~ .^3", peers={"R lm": "lm"}),
+        Workload("anova table of `.^2` of 30, 3,000", "thirty.csv", "y ~ .^2", "-t anova", {"R car::Anova": "car"}),
+        Workload("anova table of 200 and their total", "total.csv", "y ~ .", "-t anova"),
+        Workload(
+            "anova, 1M, 5 × 5 × 5, letters", "three_factors.csv", "y ~ a * b * c", "", {"R emmeans": "emmeans"}, "anova"
+        ),
+        Workload("anova, 100k, ten factors", "ten_factors.csv", "y ~ .", command="anova"),
+        Workload(
+            "anova, 200 subjects × 5 visits", "visits.csv", "y ~ arm * visit + Error(subject/visit)", command="anova"
+        ),
+    ],
+    "panels": [
+        Workload("worker", "random.csv", "y ~ x1 + x2 | worker", "--cluster worker", _PANEL),
+        Workload("three, firms at random", "random.csv", THREE_WAY, "--cluster worker", _PANEL),
+        Workload("three, moves to nearby firms", "near.csv", THREE_WAY, "--cluster worker", {"fixest": "clustered"}),
+        Workload("three, a chain of firms", "chain.csv", THREE_WAY, "--cluster worker", {"fixest": "clustered"}),
+        Workload("three, text IDs", "text_ids.csv", THREE_WAY, "--cluster worker", {"fixest": "clustered"}),
+    ],
+    "large-panels": [
+        Workload("three, nearby, 20M rows", "workers_20m.csv", THREE_WAY, "--cluster worker"),
+        Workload(
+            "three, nearby, 50 predictors", "workers_wide.csv", "y ~ . | worker + firm + year", "--cluster worker"
+        ),
     ],
     "features": [
         Workload("plain file", "six.csv", SIX, peers=statsmodels()),

@@ -1,0 +1,122 @@
+"""Effects after a bar, against the same model in dummies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import SAMPLES, close
+
+import lse_cli
+
+FIRMS = SAMPLES / "firms.csv"
+SHAPES = ["random", "disconnected", "chained", "offset", "tiny"]
+
+
+def panel(seed, shape):
+    """Unbalanced, and without singletons."""
+    rng = np.random.default_rng(seed)
+    worker = np.repeat(np.arange(40), rng.integers(3, 9, 40))
+    rows = len(worker)
+    firm = rng.integers(0, 6, rows)
+    if shape == "disconnected":
+        firm = worker % 3 * 2 + rng.integers(0, 2, rows)
+    if shape == "chained":
+        firm = worker // 2 + np.arange(rows) % 2
+    effects = rng.normal(size=40)[worker] + rng.normal(size=21)[firm]
+    x, z = (rng.normal(size=(2, rows)) + effects).round(3)
+    y = (x - 2 * z + effects + rng.normal(size=rows)).round(3)
+    if shape == "offset":
+        x, y = (x + 1e9 + worker * 1e6).round(3), (y + firm * 1e8).round(3)
+    if shape == "tiny":
+        x = x * 2.0**-80
+    others = {"year": rng.integers(0, 4, rows), "w": rng.integers(1, 30, rows) / 10}
+    return pd.DataFrame({"y": y, "x": x, "z": z, "worker": worker, "firm": firm} | others)
+
+
+@pytest.mark.parametrize("factors", [["worker"], ["worker", "firm"], ["worker", "firm", "year"]], ids=len)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("options", [{}, {"weights": "w", "se": "hc1"}], ids=["plain", "weighted"])
+def test_absorbed_effects_agree_with_dummies_to_twelve_digits(shape, factors, options):
+    frame = panel(SHAPES.index(shape), shape)
+    options = options | {"tables": ["coefficients", "model", "observations"]}
+    absorbed = lse_cli.fit(f"y ~ x + z | {' + '.join(factors)}", frame, **options)
+    dummies = lse_cli.fit("y ~ x + z + " + " + ".join(f"factor({name})" for name in factors), frame, **options)
+    fields = ["estimate", "std_error"]
+    assert absorbed["coefficients"][fields].to_numpy() == close(dummies["coefficients"][fields].to_numpy()[1:3])
+    fields = ["n", "df_residual", "rss", "sigma", "r_squared", "adj_r_squared", "aic"]
+    assert absorbed["model"][fields].to_numpy() == close(dummies["model"][fields].to_numpy())
+    residuals = dummies["observations"].residual.to_numpy()
+    assert absorbed["observations"].residual.to_numpy() == pytest.approx(residuals, abs=1e-12 * residuals.std())
+
+
+def test_the_bytes_do_not_change_with_the_threads(lse, table, tiny_blocks):
+    path = table(panel(7, "chained").to_dict("list"))
+    arguments = (
+        "fit",
+        "y ~ x + z | worker + firm + year",
+        path,
+        "--cluster",
+        "worker",
+        "--cluster",
+        "year",
+        "-f",
+        "json",
+    )
+    outputs = [lse(*arguments, "--threads", threads) for threads in (1, 2, 5)]
+    assert outputs[0].status == 0 and outputs[0] == outputs[1] == outputs[2]
+
+
+def test_clustered_errors_agree_with_fixest(lse):
+    """feols(invest ~ value + capital | firm + year, cluster = ~firm), and with cluster = ~firm + year."""
+    arguments = "fit", "invest ~ value + capital | firm + year", FIRMS, "--cluster", "firm"
+    report = lse.report(*arguments)
+    assert report.column("coefficients", "std_error") == close([0.011475477516534, 0.04788372755703], 10)
+    assert report.row("model")["within_r_squared"] == close(0.72526699418869, 10)
+    assert report.column("absorbed", "nested") == [True, False] and report.column("absorbed", "df") == [11, 19]
+    assert lse.report(*arguments, "--cluster", "year").column("coefficients", "std_error") == close(
+        [0.011347580655624, 0.043537107014425], 10
+    )
+
+
+def test_singletons_are_left_out_until_none_is_left():
+    frame = panel(1, "random")
+    tail = pd.DataFrame({"worker": [0, 50, 50, 51, 51], "firm": [20, 20, 21, 21, 22], "y": 9.0, "x": range(5)})
+    with_tail = lse_cli.fit("y ~ x | worker + firm", pd.concat([frame, tail]))
+    expected = lse_cli.fit("y ~ x | worker + firm", frame)
+    assert with_tail["model"].n[0] == len(frame) and "singletons" in [note.code for note in with_tail.notes]
+    assert with_tail["coefficients"].estimate[0] == close(expected["coefficients"].estimate[0])
+
+
+def test_a_column_that_the_effects_explain_has_no_estimate():
+    frame = panel(2, "chained").assign(age=lambda d: d.worker * 0.37 + d.firm * 1.1)
+    report = lse_cli.fit("y ~ age + x | worker + firm", frame)
+    age, x = report["coefficients"].estimate
+    assert np.isnan(age) and x == close(lse_cli.fit("y ~ x | worker + firm", frame)["coefficients"].estimate[0])
+    assert any("age" in note.message for note in report.notes)
+
+
+def test_long_ids_stay_apart(lse, table):
+    ids = [10**17 + at // 2 for at in range(8)]
+    path = table(y=[1, 2, 4, 3, 9, 7, 2, 5], x=[1, 3, 2, 5, 4, 1, 0, 2], id=ids)
+    assert lse.report("fit", "y ~ x | id", path).row("absorbed")["levels"] == 4
+
+
+def test_crossed_effects_are_those_of_their_cells():
+    frame = panel(3, "random").assign(cell=lambda d: d.firm * 10 + d.year)
+    crossed, single = (lse_cli.fit(f"y ~ x | worker + {effect}", frame) for effect in ("firm:year", "cell"))
+    assert crossed["coefficients"].std_error[0] == close(single["coefficients"].std_error[0])
+
+
+def test_a_solve_that_has_not_converged_is_an_error(monkeypatch):
+    monkeypatch.setattr("lse_cli.model.absorb.effects._MOST_ITERATIONS", 1)
+    with pytest.raises(lse_cli.LseError, match="converge"):
+        lse_cli.fit("y ~ x | worker + firm + year", panel(2, "chained"))
+
+
+@pytest.mark.parametrize("options", ["--se hc3", "--save model.json", "--constraint value=1", "-t anova"])
+def test_what_needs_the_effects_is_a_usage_error(lse, options):
+    assert lse.error("fit", "invest ~ value | firm + year", FIRMS, *options.split(), status=2)
+
+
+def test_too_many_dummies_get_the_formula_with_a_bar(lse, table):
+    path = table(y=range(5000), x=[at % 7 for at in range(5000)], id=[at // 2 for at in range(5000)])
+    assert "y ~ x | id" in lse.error("fit", "y ~ x + factor(id)", path)
