@@ -120,14 +120,16 @@ def _placed(error: RowError, reading: Reading) -> InputError:
 
 
 def no_rows(counts: RowCounts, name: str) -> ModelError:
-    if counts.in_data:
+    if counts.in_data and not counts.filtered:
         return ModelError(f"no row of {name} can be used: {counts.reasons()}. Take such columns out of the model.")
     if not counts.filtered:
         return ModelError(f"{name} has no rows of data.")
     absent = [
         f'No row has {column} == "{label}".' for (column, label), found in counts.labels_found.items() if not found
     ]
-    return ModelError(" ".join([f"--where leaves none of the {counts.filtered:,} rows of {name}.", *absent[:1]]))
+    unusable = f" but for {counts.reasons()}" if counts.in_data else ""
+    message = f"--where leaves none of the {counts.filtered + counts.in_data:,} rows of {name}{unusable}."
+    return ModelError(" ".join([message, *absent[:1]]))
 
 
 def _finished(stats: SufficientStats | None, counts: RowCounts, reading: Reading, name: str) -> SufficientStats:
