@@ -61,9 +61,9 @@ def likely_slips(typed: str, names: Iterable[str]) -> list[str]:
     return [by_folded[name] for name in nearest]
 
 
-def suggestion(typed: str, names: Iterable[str], plural: str) -> str:
+def suggestion(typed: str, names: Iterable[str], plural: str, most: int = 20) -> str:
     """A sentence that offers the nearest names, or else lists them."""
     names = list(dict.fromkeys(names))
     if slips := likely_slips(typed, names):
         return "Did you mean " + " or ".join(f"'{shorten(name)}'" for name in slips) + "?"
-    return f"The {plural} are {listing((shorten(name, 30) for name in names), 20)}." if names else ""
+    return f"The {plural} are {listing((shorten(name, 30) for name in names), most)}." if names else ""

@@ -14,6 +14,7 @@ from lse_cli.api.engine import engine, opened, paths_of, write_whole
 from lse_cli.api.options import require
 from lse_cli.api.resolve import Resolved, resolve
 from lse_cli.api.result import Result
+from lse_cli.api.slips import require_quoted_dates
 from lse_cli.data.source import Reading
 from lse_cli.data.store import RowStore
 from lse_cli.design.accumulate import accumulate
@@ -30,6 +31,7 @@ from lse_cli.render.formats import plot_format
 from lse_cli.render.sheet import Style
 from lse_cli.report import Note, Report, Table
 from lse_cli.tables.declaration import Analysis, TableSpec
+from lse_cli.tables.inference import sandwich_of
 from lse_cli.tables.notes import filter_notes, fit_notes
 from lse_cli.tables.per_row import stored_table
 from lse_cli.version import __version__
@@ -49,7 +51,8 @@ def analyse(job: Job, data: Any) -> Result:
         with with_advice(job, resolved.spec, resolved.wide_columns):
             result = _of_groups(job, resolved) if resolved.by else _of_all_rows(job, resolved, executor)
     _write_outputs(job, result)
-    return result
+    has_own_rows = paths is None and not options.stack and any(spec.schema.is_per_row for spec in job.tables)
+    return replace(result, frame=data.copy(deep=False)) if has_own_rows else result
 
 
 def _check_outputs(job: Job, paths: list[str] | None) -> None:
@@ -113,6 +116,8 @@ def _new_store(job: Job) -> RowStore | None:
 def _of_all_rows(job: Job, resolved: Resolved, executor: Executor) -> Result:
     store = _new_store(job)
     stats = accumulate(resolved.source, resolved.spec, _needs_rows(job), store, executor)
+    assert stats.reading
+    require_quoted_dates(resolved.spec, stats.reading.dates)
     step("Computing")
     analysis, notes = _analysis(job, resolved, stats, store)
     tables: list[Table] = []
@@ -121,9 +126,8 @@ def _of_all_rows(job: Job, resolved: Resolved, executor: Executor) -> Result:
             table = spec.table(analysis)
             notes += table.notes
             tables.append(stored_table(spec.schema, store) if store and spec.schema.is_per_row else table)
-    assert stats.reading
     notes = [*filter_notes(stats.counts), *dict.fromkeys(notes), *reading_notes(stats.reading)]
-    report = _report(job, tables, notes, analysis.model.n)
+    report = _report(job, tables, notes, analysis.model.n, _lags_used(job, analysis))
     if job.command is BLUE_CHECK:
         from lse_cli.tables.blue import diagnosis
 
@@ -145,7 +149,7 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
 
     def outcome_of(stats: SufficientStats) -> GroupOutcome:
         analysis, notes = _analysis(job, resolved, stats, store)
-        outcome = GroupOutcome(analysis.model.n, notes)
+        outcome = GroupOutcome(analysis.model.n, notes, lags=_lags_used(job, analysis))
         if job.command is BLUE_CHECK:
             from lse_cli.tables.blue import diagnosis
 
@@ -164,7 +168,7 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
 
     always = [spec for spec in job.tables if job.options.tables is not None or not spec.applies]
     grouped = by_group(resolved, job.tables, always, _needs_rows(job), store, advised)
-    report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows)
+    report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows, grouped.lags)
     by = ":".join(resolved.by)
     if job.command is BLUE_CHECK:
         report.has_violation = bool(grouped.violating)
@@ -179,14 +183,18 @@ def reading_notes(reading: Reading) -> list[Note]:
     return [*reading.notes, dates] if reading.dates else list(reading.notes)
 
 
-def _report(job: Job, tables: list[Table], notes: list[Note], rows: int) -> Report:
+def _lags_used(job: Job, analysis: Analysis) -> int | None:
+    return sandwich.lags if job.se == "hac" and (sandwich := sandwich_of(analysis)) else None
+
+
+def _report(job: Job, tables: list[Table], notes: list[Note], rows: int, lags: int | None) -> Report:
     options = job.options
     settings = {
         "version": __version__,
         "se": job.se,
         "cluster": list(options.cluster) or None,
         "order": options.order,
-        "lags": options.lags,
+        "lags": options.lags if lags is None else lags,
         "weights": options.weights,
         "where": list(options.where) or None,
         "level": options.level,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lse_cli.api.resolve import Resolved
+from lse_cli.api.slips import require_quoted_dates
 from lse_cli.data.groups import Groups
 from lse_cli.data.source import Reading
 from lse_cli.data.store import RowStore
@@ -30,6 +31,7 @@ class GroupOutcome:
     tables: dict[str, Table | None] = field(default_factory=dict)  # None if it could not be made
     failure: str = ""
     has_violation: bool = False
+    lags: int | None = None
 
     def add(self, table: Table) -> None:
         chunks = table.chunks if table.schema.is_long else list(table.chunks()).copy  # without the model behind it
@@ -49,6 +51,7 @@ class Grouped:
     rows: int
     violating: list[str]
     reading: Reading
+    lags: int | None  # of Newey-West errors, if all groups used the same
 
 
 def by_group(
@@ -62,6 +65,7 @@ def by_group(
     """`always` are the tables in which a group that cannot be fitted still gets rows."""
     by = ":".join(resolved.by)
     groups, reading = Groups.read(resolved.source, resolved.spec.selection, resolved.by, store)
+    require_quoted_dates(resolved.spec, reading.dates)
     names = groups.names(reading, resolved.spec.level_orders)
     if not names:
         is_empty = not groups.counts.in_data
@@ -102,7 +106,9 @@ def by_group(
             groups_by_note.setdefault(note, []).append(name)
     notes += [Note(note.code, f"For {by} = {listing(own)}: {note.message}") for note, own in groups_by_note.items()]
     violating = [name for name, outcome in ordered if outcome.has_violation]
-    return Grouped(tables, notes, sum(outcome.rows for _, outcome in ordered), violating, reading)
+    rows = sum(outcome.rows for _, outcome in ordered)
+    lags = {outcome.lags for _, outcome in ordered} - {None}
+    return Grouped(tables, notes, rows, violating, reading, lags.pop() if len(lags) == 1 else None)
 
 
 def _stacked(spec: TableSpec, parts: list[tuple[str, Table | None]]) -> Table:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from lse_cli.api.keywords import BlueKeywords, FitKeywords, OneWayKeywords, TwoWayKeywords
-from lse_cli.api.options import Options, flag, require
+from lse_cli.api.options import TOO_DEEP, Options, flag, require
 from lse_cli.errors import UsageError, suggestion
 from lse_cli.formula.parser import parse_arithmetic, parse_condition
 from lse_cli.formula.terms import TypedFormula
@@ -83,14 +83,17 @@ class Job:
         require(isinstance(formula, str), "the formula comes first, as text: 'y ~ x'.")
         options = Options.of(keywords, command.keywords)
         names = [name for name in ("weights", "variance", "rival_weights") if options.is_given(name)]
-        job = Job(
-            command,
-            TypedFormula.parse(formula),
-            options,
-            [TypedFormula.parse(text, "--against") for text in options.against],
-            [parse_condition(text, "--where") for text in options.where],
-            {name: parse_arithmetic(getattr(options, name), flag(name)) for name in names},
-        )
+        try:
+            job = Job(
+                command,
+                TypedFormula.parse(formula),
+                options,
+                [TypedFormula.parse(text, "--against") for text in options.against],
+                [parse_condition(text, "--where") for text in options.where],
+                {name: parse_arithmetic(getattr(options, name), flag(name)) for name in names},
+            )
+        except RecursionError:  # Python's usual stack ends before our own limit on nesting
+            raise UsageError(TOO_DEEP) from None
         job._check_formula()
         job._check_errors()
         job._check_others()

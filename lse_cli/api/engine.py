@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
-from lse_cli.api.options import Options, require
+from lse_cli.api.blas import one_blas_thread
+from lse_cli.api.options import TOO_DEEP, Options, require
 from lse_cli.arrays import strict_arithmetic
 from lse_cli.data.frame import DataFrame
 from lse_cli.data.open import open_source
@@ -20,33 +18,28 @@ from lse_cli.errors import InputError, UsageError
 from lse_cli.executor import thread_count
 from lse_cli.progress import watched
 
-_blas = cache(ThreadpoolController)  # finding the libraries takes a few milliseconds
-
 
 @contextmanager
 def engine(options: Options) -> Iterator[None]:
-    # BLAS sums in another order on more threads of its own.
-    with (
-        thread_count(options.threads),
-        _blas().limit(limits=1, user_api="blas"),
-        strict_arithmetic(),
-    ):
+    with thread_count(options.threads), one_blas_thread(), strict_arithmetic():
         try:
             yield
         except (OverflowError, FloatingPointError):
             message = "a result is too large or too small for a double. Rescale the columns, as in I(x / 1e100)."
             raise InputError(message) from None
         except RecursionError:
-            raise UsageError("the formula is nested too deeply.") from None
+            raise UsageError(TOO_DEEP) from None
 
 
 def paths_of(data: Any) -> list[str] | None:
     """None for a DataFrame."""
     if isinstance(data, DataFrame):
+        require(len(data.columns), "the DataFrame has no columns.")
         return None
     paths = list(data) if isinstance(data, list | tuple) else [data]
     is_paths = paths and all(isinstance(path, str | os.PathLike) for path in paths)
-    require(is_paths, f"the data must be a pandas DataFrame, a path or a list of paths, and not {type(data).__name__}.")
+    require(is_paths, f"the data must be one pandas DataFrame, a path or a list of paths, not {type(data).__name__}.")
+    require(not any("\0" in os.fspath(path) for path in paths), "a path cannot hold a NUL character.")
     require(paths.count("-") < 2, "standard input can be read only once.")
     return list(map(os.fspath, paths))
 

@@ -35,7 +35,15 @@ _HABITS = {
     "newey-west": "Use --se hac --order COLUMN.",
     "bonferroni": "Use --compare holm, which gives Bonferroni's intervals and is never less powerful.",
 }
+_KEYWORD_HABITS = {
+    **dict.fromkeys(("robust", "vcov", "cov_type"), "Use se='hc1' for what Stata calls robust, or se='hc3'."),
+    **dict.fromkeys(("subset", "query"), "Choose rows with where, as in where='age >= 18'."),
+    **dict.fromkeys(("format", "output"), "Write the result's text('latex'), or one of its DataFrames."),
+    "get": "Take the value from a table of the result, as in result['model'].",
+    "alpha": "Give the confidence level, as in level=0.9.",
+}
 _LEAST_LEVEL = 1e-6
+TOO_DEEP = "the formula is nested too deeply."
 
 
 def flag(name: str) -> str:
@@ -94,7 +102,8 @@ class Options:
     def of(keywords: Mapping[str, Any], allowed: Collection[str]) -> Options:
         for name in keywords:
             if name not in allowed:
-                raise UsageError(f"there is no option '{name}' here. {suggestion(name, sorted(allowed), 'options')}")
+                advice = _KEYWORD_HABITS.get(name) or suggestion(name, sorted(allowed), "options", len(allowed))
+                raise UsageError(f"there is no option '{name}' here. {advice}")
         reading = {name: value for name, value in keywords.items() if name in ReadKeywords.__annotations__}
         own = {name: value for name, value in keywords.items() if name not in reading and value is not None}
         return Options(ReadOptions.of(**reading), **{name: _checked(name, value) for name, value in own.items()})
@@ -114,6 +123,7 @@ def _checked(name: str, value: Any) -> Any:
     if name in _RANGES:
         low, high = _RANGES[name]
         is_whole = isinstance(value, Integral) or (isinstance(value, str) and value.isdecimal() and len(value) < 40)
+        is_whole = is_whole and not isinstance(value, bool)
         limits = f"from {low} to {high}" if high < 1000 else f"of {low} or more"
         require(is_whole and low <= int(value) <= high, f"{flag(name)} takes a whole number {limits}, not {value}.")
         return int(value)
@@ -125,6 +135,8 @@ def _checked(name: str, value: Any) -> Any:
         return value
     require(name != "back_transform", "back_transform is True or False.")
     text = _text(name, value)
+    if name in ("save", "plot"):  # the command line writes its own files, and passes only True or False
+        require(text != "-" and "\0" not in text, f"{name} takes a path, or True to keep it in the result.")
     if name in CHOICES and (text := text.lower()) not in CHOICES[name]:
         advice = _HABITS.get(text) or f"The choices are {listing(CHOICES[name])}."
         raise UsageError(f"there is no {flag(name)} {text}. {advice}")
@@ -133,7 +145,7 @@ def _checked(name: str, value: Any) -> Any:
 
 def _text(name: str, value: Any) -> str:
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    require(isinstance(text, str), f"{flag(name)} takes text, and not {type(value).__name__}.")
+    require(isinstance(text, str), f"{flag(name)} takes text, as on the command line, and not {type(value).__name__}.")
     require(
         text.strip(),
         f"{flag(name)} needs {'the name of a column' if name in ('by', 'cluster', 'order') else 'a value'}.",

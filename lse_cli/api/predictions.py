@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lse_cli.api.engine import engine, opened
+from lse_cli.api.engine import engine, opened, paths_of
 from lse_cli.api.options import Options, require
 from lse_cli.api.result import Result
 from lse_cli.arrays import Floats, Ints
@@ -69,18 +69,14 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
         predictor = _predictor(model, options)
         response = TypedFormula.parse(predictor.formula).left if options.back_transform else None
         undo = BackTransform.of(response) if response else None
-        columns = predictor.selection.columns
-        source = opened(data, predictor.reading, columns.names, keeps_every_row=True)
-        weight_columns = names_in(predictor.weights)
-        has_weights = _has_columns(source, weight_columns)
-        numbers = tuple(dict.fromkeys([*columns.numbers, *weight_columns * has_weights]))
+        source = opened(data, predictor.reading, predictor.columns(with_weights=False).names, keeps_every_row=True)
+        has_weights = _has_columns(source, names_in(predictor.weights))
+        columns = replace(predictor.columns(has_weights), with_text=True)
 
         def work(block: Block) -> tuple[RowText | None, Predictions]:
             return block.text, predictor.predict(block, options.level, has_weights)
 
-        totals, reading = source.read(
-            replace(columns, numbers=numbers, with_text=True), work, partial(_fold, undo), Threads()
-        )
+        totals, reading = source.read(columns, work, partial(_fold, undo), Threads())
     if not totals.store.size:
         raise InputError(f"{source.name} has no rows of data.")
     _require_same_signs(predictor, reading, source.name)
@@ -98,7 +94,7 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
         notes,
         settings=settings | {"version": __version__, "level": options.level},
     )
-    return Result(report, Style(options.digits, options.level))
+    return Result(report, Style(options.digits, options.level), frame=None if paths_of(data) else data.copy(deep=False))
 
 
 def _fold(undo: BackTransform | None, results: Iterator[tuple[int, tuple[RowText | None, Predictions]]]) -> _Totals:

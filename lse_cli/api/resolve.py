@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +12,7 @@ from functools import partial
 from lse_cli.api.advice import command_line
 from lse_cli.api.commands import ANOVA1, ANOVA2, BLUE_CHECK, Job
 from lse_cli.api.options import require
+from lse_cli.api.slips import find_column
 from lse_cli.data.source import Source
 from lse_cli.data.stack import VALUE, Stack, StackedSource
 from lse_cli.design.spec import ModelSpec
@@ -35,12 +37,12 @@ class Resolved:
     wide_columns: tuple[str, ...]
 
 
-def _crossed(source: Source, text: str) -> Crossed:
+def _crossed(find: Callable[[str], str], text: str) -> Crossed:
     """One column, or several joined by colons."""
     if ":" in text:
         with suppress(InputError):
-            return (source.find_column(text),)
-    return tuple(dict.fromkeys(source.find_column(name.strip("`")) for name in text.split(":")))
+            return (find(text),)
+    return tuple(dict.fromkeys(find(name.strip().strip("`")) for name in text.split(":")))
 
 
 def _name_and_list(option: str, text: str, example: str) -> tuple[str, tuple[str, ...]]:
@@ -126,9 +128,9 @@ def _check_formula(job: Job, formula: Formula, smaller: list[Formula]) -> None:
 def resolve(job: Job, source: Source, paths: list[str] | None) -> Resolved:
     options = job.options
     source = _stacked(source, options.stack) if options.stack else source
-    find = source.find_column
-    by = _crossed(source, options.by) if options.by else ()
-    clusters = tuple(dict.fromkeys(_crossed(source, text) for text in options.cluster))
+    find = partial(find_column, job, source)
+    by = _crossed(find, options.by) if options.by else ()
+    clusters = tuple(dict.fromkeys(_crossed(find, text) for text in options.cluster))
     cluster_columns = tuple(dict.fromkeys(name for factor in clusters for name in factor))
     time = find(options.order) if options.order else None
     expressions = {name: renamed(node, find) for name, node in job.expressions.items()}

@@ -10,9 +10,10 @@ import numpy as np
 
 from lse_cli.arrays import Flags, Floats, any_along
 from lse_cli.data.block import Block, labels_frame, numbers_frame
-from lse_cli.data.evaluate import OPERATORS, Evaluator
+from lse_cli.data.dates import period_of
+from lse_cli.data.evaluate import OPERATORS, Evaluator, compared
 from lse_cli.errors import RowError
-from lse_cli.formula.derived import column_name, derived_in, is_derived, plain_names_in
+from lse_cli.formula.derived import column_name, derived_in, plain_names_in
 from lse_cli.formula.tree import (
     Condition,
     Name,
@@ -21,17 +22,20 @@ from lse_cli.formula.tree import (
     RowNumber,
     Text,
     bare,
-    children,
     names_in,
     show,
-    substituted,
+    walk,
 )
 
-_PERIOD = re.compile(r"\d{4}(?:-\d\d|Q[1-4])")  # labels such as these are in order as text
+_CLOCK = re.compile(r"([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?")
 _MICROSECOND, _DAY = timedelta(microseconds=1), timedelta(days=1)
 
 
 def days_since_1970(text: str) -> Fraction | None:
+    """Of an ISO date, a time of day, or a duration."""
+    if clock := _CLOCK.fullmatch(text.strip()):
+        hours, minutes, seconds = map(Fraction, clock.groups("0"))
+        return (hours + (minutes + seconds / 60) / 60) / 24
     try:
         moment = datetime.fromisoformat(text.strip())
     except ValueError:
@@ -58,6 +62,8 @@ class Conditions:
                 return 1 - self.value(operand, wanted)
             case Condition("&" | "|" as operator, operands):
                 return self._joined(operands, wanted, decisive=float(operator == "|"))
+            case Condition("is.na", (operand,)) if any(isinstance(part, Condition) for part in walk(operand)):
+                return np.isnan(self.value(operand, wanted)).astype(np.float64)
             case Condition("is.na", (operand,)):
                 return self._has_gap(names_in(operand)).astype(np.float64)
             case Condition("%in%", (operand, *values)):  # as in R, a missing value is in no list
@@ -89,6 +95,8 @@ class Conditions:
     def _compared(self, left: Node, operator: str, right: Node, wanted: Flags) -> Floats:
         if isinstance(left, Text):
             left, operator, right = right, operator.translate(str.maketrans("<>", "><")), left
+        if self._is_label(left) != self._is_label(right) and self._has_gap(names_in(left, right)).all():
+            return np.full(self._block.size, np.nan)  # an empty column is read as numbers, but might be anything
         if isinstance(left, Name) and isinstance(right, Text):
             if left.name in self._block.labels:
                 return self._label_compared(left.name, operator, right.value)
@@ -97,9 +105,12 @@ class Conditions:
             return self._labels_compared(left.name, operator, right.name)
         one, other = self._plain(left), self._plain(right)
         if one is None or other is None:
-            return self.calculated(Condition(operator, (left, right)), wanted)
+            return self._exactly([left, right], wanted, lambda on: compared(on.value(left), operator, on.value(right)))
         truth = np.where(np.isnan(one) | np.isnan(other), np.nan, OPERATORS[operator](one, other))
         return np.broadcast_to(truth, self._block.size)
+
+    def _is_label(self, node: Node) -> bool:
+        return isinstance(node, Text) or (isinstance(node, Name) and node.name not in self._positions)
 
     def _plain(self, node: Node) -> Floats | float | None:
         """The value of a node whose doubles are in the order of what they stand for, which saves exact arithmetic."""
@@ -124,12 +135,24 @@ class Conditions:
 
     def _label_compared(self, column: str, operator: str, label: str) -> Floats:
         keys, wanted = self._keys(column), self._label_key(label)
+        if label in ("TRUE", "FALSE"):  # R, Python and JSON each spell these their own way
+            keys, wanted = [key.upper() for key in keys], label
         if operator in ("==", "!="):
-            self.labels_found[column, label] = wanted in keys
-        elif not _PERIOD.fullmatch(label):
+            self.labels_found[column, label] = wanted in keys or self.labels_found.get((column, label), False)
+            truths = [OPERATORS[operator](key, wanted) for key in keys]
+        else:
+            months = self._months(column, label)
+            truths = [OPERATORS[operator](month, months[0]) for month in months[1:]]
+        return np.array([*truths, np.nan]).take(self._block.codes(column))
+
+    def _months(self, column: str, label: str) -> list[int]:
+        """Of the label and of each category. Only months and quarters have an order, and only among their own kind."""
+        periods = [period for text in (label, *self._block.categories(column)) if (period := period_of(str(text)))]
+        if len(periods) <= len(self._block.categories(column)):
             raise self._fail(f"{column} holds labels, which have no order. Compare with ==, != or %in%.")
-        by_category = np.array([*(OPERATORS[operator](key, wanted) for key in keys), np.nan])
-        return by_category.take(self._block.codes(column))
+        if len({"%q" in pattern.lower() for _, pattern in periods}) > 1:
+            raise self._fail(f'{column} and "{label}" must both be months, or both be quarters.')
+        return [month for month, _ in periods]
 
     def _labels_compared(self, one: str, operator: str, other: str) -> Floats:
         if operator not in ("==", "!="):
@@ -139,7 +162,15 @@ class Conditions:
 
     def calculated(self, node: Node, wanted: Flags, check: Callable[[Evaluator], None] | None = None) -> Floats:
         """Exact arithmetic on the wanted rows that have all it needs. `check` may refuse some of them."""
-        parts = children(node) if isinstance(node, Condition) else (node,)
+
+        def checked(evaluator: Evaluator) -> Floats:
+            if check:
+                check(evaluator)
+            return evaluator.value(node).doubles()
+
+        return self._exactly([node], wanted, checked)
+
+    def _exactly(self, parts: list[Node], wanted: Flags, compute: Callable[[Evaluator], Floats | Flags]) -> Floats:
         columns = {column_name(part): self.value(part, wanted) for part in derived_in(*parts)}
         for name in plain_names_in(*parts):
             if name not in self._positions:
@@ -155,14 +186,5 @@ class Conditions:
                 labels=labels_frame({}, self._block.size),
                 remainders={name: extra for name, extra in self._block.remainders.items() if name in columns},
             )
-            evaluator = Evaluator(inputs.take(rows).exact()[0])
-            if isinstance(node, Condition):
-                node = replace(node, operands=tuple(substituted(part, _as_column) for part in parts))
-            result[rows] = evaluator.value(node).doubles()
-            if check:
-                check(evaluator)
+            result[rows] = compute(Evaluator(inputs.take(rows).exact()[0]))
         return result
-
-
-def _as_column(node: Node) -> Name | None:
-    return Name(column_name(node)) if is_derived(node) else None

@@ -126,11 +126,11 @@ class Evaluator:
         if condition.operator == "!":
             return first.signs() == 0  # type: ignore[no-any-return]
         if condition.operator == "%in%":
-            return reduce(operator.or_, (_compared(first, "==", other) for other in others))
+            return reduce(operator.or_, (compared(first, "==", other) for other in others))
         if condition.operator in ("&", "|"):
             join = operator.and_ if condition.operator == "&" else operator.or_
             return reduce(join, (operand.signs() != 0 for operand in (first, *others)))  # type: ignore[no-any-return]
-        return _compared(first, condition.operator, others[0])
+        return compared(first, condition.operator, others[0])
 
     def _apply(self, node: Node, left: Exact | Fraction, symbol: str, right: Exact | Fraction) -> Exact | Fraction:
         if symbol == "-":
@@ -152,7 +152,7 @@ class Evaluator:
         return self._rounded(node, OPERATORS[symbol](self._column(left).doubles(), self._column(right).doubles()))
 
 
-def _compared(left: Exact, symbol: str, right: Exact) -> Flags:
+def compared(left: Exact, symbol: str, right: Exact) -> Flags:
     """What is already rounded is compared as doubles, so that a computed 0.1 equals a typed one."""
     sides = (left.doubles(), right.doubles()) if left.rounding or right.rounding else ((left - right).signs(), 0)
     outcome: Flags = OPERATORS[symbol](*sides)
@@ -161,7 +161,7 @@ def _compared(left: Exact, symbol: str, right: Exact) -> Flags:
 
 def _chosen(one: Exact, symbol: str, other: Exact) -> Exact:
     """In each row `one` if it stands in that relation to `other`, and else `other`."""
-    is_one = _compared(one, symbol, other)
+    is_one = compared(one, symbol, other)
     return one.limbs().where(is_one) + other.limbs().where(~is_one)
 
 

@@ -5,14 +5,32 @@ Each is worked out while rows are selected, and from there on is a column of num
 
 from collections.abc import Iterator
 
-from lse_cli.formula.tree import Condition, Name, Node, RowNumber, Text, children, quoted, show, walk
+from lse_cli.formula.tree import Call, Condition, Name, Node, RowNumber, Text, children, names_in, quoted, show, walk
+
+FITTED_TRANSFORMS = ("center", "scale", "poly")  # each takes something, such as the mean, from the rows of the fit
 
 
 def is_derived(node: Node) -> bool:
-    return isinstance(node, Condition | RowNumber) and any(map(_needs_more_than_numbers, walk(node)))
+    if not isinstance(node, Condition | RowNumber):
+        return False
+    parts = list(walk(node))
+    return any(map(_needs_more_than_numbers, parts)) or (any(map(_outlasts_gaps, parts)) and not fitted_in(node))
+
+
+def fitted_in(node: Node) -> list[Call]:
+    """The parts that have no value until the rows are chosen."""
+    return [part for part in walk(node) if isinstance(part, Call) and part.function in FITTED_TRANSFORMS]
+
+
+def _outlasts_gaps(node: Node) -> bool:
+    """Whether it may be known in a row that lacks one of its columns, as `x > 0 | z > 0` is."""
+    operator = node.operator if isinstance(node, Condition) else ""
+    return operator == "%in%" or (operator in ("&", "|") and len(names_in(node)) > 1)
 
 
 def _needs_more_than_numbers(node: Node) -> bool:
+    if isinstance(node, Condition) and node.operator in ("==", "!="):  # two columns may both hold labels
+        return all(isinstance(operand, Name) for operand in node.operands)
     return isinstance(node, Text | RowNumber) or (isinstance(node, Condition) and node.operator == "is.na")
 
 

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 from lse_cli import limits
 from lse_cli.errors import UsageError, likely_slips, listing
+from lse_cli.formula.derived import FITTED_TRANSFORMS as FITTED_TRANSFORMS
+from lse_cli.formula.derived import fitted_in, is_derived
 from lse_cli.formula.tree import (
     COMPARISONS,
     NAME,
@@ -28,23 +30,42 @@ from lse_cli.formula.tree import (
 )
 
 NUMERIC_FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "asin", "asinh")
-FITTED_TRANSFORMS = ("center", "scale", "poly")  # each takes something, such as the mean, from the rows of the fit
 TERM_FUNCTIONS = ("factor", "poly", "offset", "Error")  # these have no value as a number
 FUNCTIONS = (*NUMERIC_FUNCTIONS, "pmin", "pmax", "I", "center", "scale", *TERM_FUNCTIONS, "is.na", "row")
 
-_NO_LAGS = "lse has no lags, leads or differences. Make that column before lse reads the file."
+NO_LAGS = "lse has no lags, leads or differences. Make that column before lse reads the file."
 _HABITS = {
     **dict.fromkeys(("C", "as.factor", "i"), "Write factor()."),
     **dict.fromkeys(("ln", "np.log"), "Write log()."),
-    **dict.fromkeys(("lag", "lead", "diff", "shift", "L", "l", "D", "d", "F"), _NO_LAGS),
+    **dict.fromkeys(("lag", "lead", "diff", "shift", "L", "l", "D", "d", "F"), NO_LAGS),
     **dict.fromkeys(("isna", "is.nan", "missing"), "Write is.na()."),
     "centre": "Write center().",
     "min": "For the smaller value in each row, write pmin().",
     "max": "For the larger value in each row, write pmax().",
     "ifelse": "A condition is already 1 or 0, as in I(x > 5).",
     "cbind": "Fit one response at a time. For repeated measures, use --stack time=y1,y2 with Error().",
+    "relevel": "Choose the baseline with --reference FACTOR=LEVEL.",
+    "interaction": "Cross factors with a colon, as in a:b.",
+    "as.numeric": "A column of numbers is taken as it is, and a condition is already 1 or 0.",
+    "as.Date": 'A date is ISO text in quotes, as in day >= "2024-01-31".',
+    "mean": "For a column less its mean, write center(). A condition needs the number itself.",
     "c": "A list goes after %in%, as in g %in% c(1, 2).",
 }
+# What is typed where an operator or a name should come, and what to say.
+_MISPLACED = (
+    (r"=[<>]", "write <= or >=, with the = last."),
+    (r"=", "this = is unexpected. To compare, write ==."),
+    (r"%in%", "among terms, write b within a as a / b, and a condition as I(g %in% c(1, 2))."),
+    (r"%", "the only operator with a % is %in%. For its opposite, write !(g %in% c(1, 2))."),
+    (r"[<>!&]", "this {} is unexpected. Among terms, a condition goes in I(), as in I(x > 5)."),
+    (r"#", "write a:b for Stata's a#b, and a * b for a##b."),
+    (r"[\u2018\u2019\u201c\u201d]", 'this is a curly quote. Write a straight one, as in "a".'),
+    (r"(?i:and)\b", "write & for '{}'."),
+    (r"(?i:or)\b", "write | for '{}'."),
+    (r"(?i:in)\b", "write %in% c(...) for '{}'."),
+    (r"[)~,|]", "this {} is unexpected."),
+)
+_LOGICALS = {"TRUE": 1, "True": 1, "FALSE": 0, "False": 0}
 
 NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
@@ -96,20 +117,9 @@ class Parser:
             self._unexpected("an operator such as + is missing")
 
     def _unexpected(self, otherwise: str) -> NoReturn:
-        found = self._text[self.at : self.at + 1]
-        if found == ")":
-            self.typed.fail(self.at, "this ) is unexpected.")
-        if found == "=":
-            self.typed.fail(self.at, "this = is unexpected. To compare, write ==.")
-        if found and found in "<>!&%":
-            self.typed.fail(
-                self.at, f"this {found} is unexpected. Among terms, a condition goes in I(), as in I(x > 5)."
-            )
-        if habit := re.match(r"(and|or|in)\b", self._text[self.at :], re.IGNORECASE):
-            symbol = {"and": "&", "or": "|", "in": "%in% c(...)"}[habit[1].lower()]
-            self.typed.fail(self.at, f"write {symbol} for '{habit[1]}'.")
-        if found and found in "~,|":
-            self.typed.fail(self.at, f"this {found} is unexpected.")
+        for pattern, cause in _MISPLACED:
+            if found := re.compile(pattern).match(self._text, self.at):
+                self.typed.fail(self.at, cause.format(found[0]))
         self.typed.fail(self.at, f"{otherwise}. A name with spaces or symbols goes in `backticks`.")
 
     def condition(self, operator: str = "|") -> Node:
@@ -126,10 +136,13 @@ class Parser:
             return Condition("!", (self._nested(self._comparison),), at=at)
         left = self.expression()
         if self.take("%in%"):
-            return Condition("%in%", (left, *map(_label_if_logical, self._values())), at=at)
+            return Condition("%in%", (left, *(_if_logical(value, left) for value in self._values())), at=at)
+        if self.take("<>", "~="):
+            self.typed.fail(self._position - 2, "write != for 'not equal'.")
         if not (operator := self.take(*COMPARISONS)):
             return left
-        comparison = Condition(operator, (left, _label_if_logical(self.expression())), at=at)
+        right = self.expression()
+        comparison = Condition(operator, (_if_logical(left, right), _if_logical(right, left)), at=at)
         if self._text.startswith(COMPARISONS, self.at):
             self.typed.fail(self.at, "comparisons cannot be chained. Join two with &, as in 1 < x & x < 5.")
         return comparison
@@ -244,8 +257,13 @@ def _instead_of(function: str) -> str:
     return f"Did you mean {slips[0]}()?" if slips else f"The functions are {listing(FUNCTIONS, len(FUNCTIONS))}."
 
 
-def _label_if_logical(node: Node) -> Node:
-    return Text(node.name, at=node.at) if isinstance(node, Name) and node.name in ("TRUE", "FALSE") else node
+def _if_logical(node: Node, other: Node) -> Node:
+    """TRUE is a label beside a column, and the number 1 beside a condition."""
+    if not (isinstance(node, Name) and node.name in _LOGICALS):
+        return node
+    if isinstance(bare(other), Condition):
+        return Number(Fraction(_LOGICALS[node.name]), node.name, at=node.at)
+    return Text(node.name.upper(), at=node.at)
 
 
 def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = ()) -> None:
@@ -258,6 +276,9 @@ def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = 
             typed.fail(part.at, "a colon has no meaning in a calculation. Multiply with *, or list every value.")
         if isinstance(part, Call) and part.function in (*TERM_FUNCTIONS, *forbidden):
             typed.fail(part.at, f"{show(part)} cannot be part of this calculation.")
+        if is_derived(part) and (fitted := fitted_in(part)):
+            cause = f"{show(fitted[0])} cannot share a condition with text, is.na() or row(). Give each its own I()."
+            typed.fail(fitted[0].at, cause)
         _check_operands(part, typed)
 
 
@@ -278,7 +299,8 @@ def _check_operands(node: Node, typed: TypedText) -> None:
 
 def _require_condition(node: Node, typed: TypedText) -> None:
     if not isinstance(bare(node), Condition):
-        typed.fail(node.at, f'{show(node)} is not a condition. Compare it with something, as in x > 0 or g == "a".')
+        example = f"{show(node)} > 0" + f" or {show(node)} == TRUE" * isinstance(node, Name)
+        typed.fail(node.at, f"{show(node)} is not a condition. Compare it with something, as in {example}.")
 
 
 def parse_arithmetic(text: str, what: str, forbidden: tuple[str, ...] = FITTED_TRANSFORMS) -> Node:

@@ -37,10 +37,12 @@ class _Tangent:
 
     value: Fraction
     gradient: Combination
+    arguments: tuple[Combination, ...] = ()  # the gradient of each thing that a curved step was applied to
 
     def through(self, value: Fraction | float, slope: Fraction | float) -> "_Tangent":
         """The chain rule."""
-        return _Tangent(Fraction(value), linear_sum({0: Fraction(slope)}, [self.gradient]))
+        gradient = linear_sum({0: Fraction(slope)}, [self.gradient])
+        return _Tangent(Fraction(value), gradient, (*self.arguments, self.gradient))
 
     def combined(self, symbol: str, other: "_Tangent") -> "_Tangent":
         x, y = self.value, other.value
@@ -50,7 +52,10 @@ class _Tangent:
         else:
             value = OPERATORS[symbol](x, y)
             slopes = (1 / y, -value / y) if symbol == "/" else {"+": (ONE, ONE), "-": (ONE, -ONE), "*": (y, x)}[symbol]
-        return _Tangent(value, linear_sum(dict(enumerate(slopes)), [self.gradient, other.gradient]))
+        gradients = self.gradient, other.gradient
+        is_linear = {"*": not all(gradients), "/": not other.gradient, "^": False}.get(symbol, True)
+        arguments = *self.arguments, *other.arguments, *(() if is_linear else gradients)
+        return _Tangent(value, linear_sum(dict(enumerate(slopes)), gradients), arguments)
 
 
 def _tangent(model: Model, node: Node) -> _Tangent:
@@ -62,7 +67,7 @@ def _tangent(model: Model, node: Node) -> _Tangent:
             return _Tangent(value, {})
         case Wrapped(sign, operand):
             inner = _tangent(model, operand)
-            return inner.through(-inner.value, -1) if sign == "-" else inner
+            return _Tangent(Fraction(0), {}).combined("-", inner) if sign == "-" else inner
         case Call(function, operand):
             inner = _tangent(model, operand)
             x = float(inner.value)
@@ -93,6 +98,10 @@ class WrittenFunctions:
                     values[index] = double(tangent.value)
                 except (ArithmeticError, ValueError):
                     raise ModelError(f"{option} '{text}' has no value, or no slope, at the estimates.") from None
+                # A gradient may be estimable by chance, as that of b² is where a dependent b was set to zero.
+                arguments = [Expression(gradient) for gradient in tangent.arguments if gradient]
+                if arguments:
+                    model.require_estimable(model.contrasts(arguments), [text] * len(arguments))
                 expressions.append(Expression(tangent.gradient))
         return WrittenFunctions(model.require_estimable(model.contrasts(expressions), texts), values)
 

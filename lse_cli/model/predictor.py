@@ -26,7 +26,7 @@ from lse_cli.exact.column import ROUNDING
 from lse_cli.exact.rational import root
 from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.derived import derived_in, plain_names_in
-from lse_cli.formula.tree import Node
+from lse_cli.formula.tree import Node, names_in
 from lse_cli.model.covariance import Covariance
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.sandwich import Sandwich, rests_on
@@ -102,7 +102,7 @@ class Predictor:
         allowed = span.null_noise / root(model.maps.total_weight) * model.n**0.5
         sandwich = covariance if isinstance(covariance, Sandwich) else None
         numeric = [variable for variable in formula.variables if not plan.factor_of(variable)]
-        columns = plain_names_in(*numeric, *formula.offsets)
+        columns, needed = plain_names_in(*numeric, *formula.offsets), names_in(*numeric, *formula.offsets)
         signs = stats.reading.signs if stats.reading else {}
         return Predictor(
             formula_text,
@@ -112,8 +112,8 @@ class Predictor:
             stats.transforms,
             _ranges(model, columns),
             [name for name in stats.dates if name in columns],
-            {name: sign for name, sign in signs.items() if name in columns},
-            _meanings(options, [*plan.spec.selection.columns.names], columns),
+            {name: sign for name, sign in signs.items() if name in needed},
+            _meanings(options, [*plan.spec.selection.columns.names], needed),
             stats.spec.weights,
             trimmed(model.maps.fitted),
             trimmed(model.maps.orthonormal),
@@ -137,6 +137,12 @@ class Predictor:
         )
         same_label = partial(label_key, merges=self.reading.merges_labels)
         return Selection(columns, derived=tuple(derived_in(*atoms)), label_key=same_label)
+
+    def columns(self, with_weights: bool) -> Columns:
+        """What to read of new rows."""
+        own, weights = self.selection, self.weights if with_weights else None
+        used = replace(own.used, numbers=tuple(dict.fromkeys([*own.used.numbers, *plain_names_in(weights)])))
+        return replace(own, used=used, derived=(*own.derived, *derived_in(weights))).columns
 
     @cached_property
     def _basis(self) -> Basis:
