@@ -19,6 +19,7 @@ from pathlib import Path
 
 import pytest
 from awkward import disagreement
+from fuzz_models import MODEL_TARGETS
 from fuzz_table import table
 from reading import use_small_blocks
 
@@ -255,7 +256,7 @@ def options(rng, folder):
     return [command, rng.choice(formulas), str(folder / "data"), *" ".join(chosen).split()]
 
 
-TARGETS = {target.__name__: target for target in (formula, reader, model, options, table)}
+TARGETS = {target.__name__: target for target in (formula, reader, model, options, table, *MODEL_TARGETS)}
 
 
 def fault_of(arguments, folder):

@@ -117,3 +117,35 @@ def test_common_slips_get_a_hint(lse):
     assert "quotes" in lse.error("fit", "time", "~", "oxy", OXYGEN, status=2)
     assert "cannot read" in lse.error("fit", "time ~ oxy", OXYGEN, "absent.csv")
     assert "'trt1'" in lse.error("fit", "weight ~ group", PLANTS, "--reference", "group=trt")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "figures", "distances"),
+    [  # R: AIC(m), BIC(m), logLik(m), summary(m)$adj.r.squared; cooks.distance(m)[c(1, 17, 31)]
+        (
+            ["mpg ~ wt + hp"],
+            [156.652338825641, 162.51528243684, -74.3261694128207, 0.814839620978156],
+            [0.0158965233040895, 0.423610901623978, 0.272039748707398],
+        ),
+        (
+            ["mpg ~ wt + hp", "--weights", "cyl"],
+            [155.231463195808, 161.094406807007, -73.6157315979041, 0.798479731964234],
+            [0.0155426229282678, 0.586059435747805, 0.382754275183667],
+        ),
+        (
+            ["mpg ~ 0 + wt + hp"],
+            [250.025229625354, 254.422437333753, -122.012614812677, 0.708187676368365],
+            [0.00379790952689785, 0.074556653466647, 0.0159119884679336],
+        ),
+    ],
+)
+def test_likelihood_and_influence_agree_with_r(lse, arguments, figures, distances):
+    report = lse.report("fit", *arguments, SAMPLES / "cars.csv", "-t", "model", "-t", "observations")
+    assert [report.row("model")[name] for name in ("aic", "bic", "log_likelihood", "adj_r_squared")] == close(figures)
+    assert [report["observations"][row]["cooks_distance"] for row in (0, 16, 30)] == close(distances)
+
+
+@pytest.mark.parametrize("words", [("TRUE", "FALSE"), ("yes", "no")])
+def test_a_response_of_yes_and_no_is_one_and_zero(lse, table, words):
+    report = lse.report("fit", "y ~ 1", table(y=[words[0], *[words[1]] * 3]))
+    assert report.row("coefficients")["estimate"] == 0.25 and "yes_no" in report.notes

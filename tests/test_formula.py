@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from conftest import close
+from conftest import SAMPLES, close
 
 
 @pytest.fixture
@@ -105,3 +105,30 @@ def test_a_column_named_like_an_interaction_keeps_its_backticks(lse, table):
     report = lse.report("fit", "y ~ a * b + `a:b`", path, "--estimate", "`a:b`", "--estimate", "a:b")
     assert report.column("coefficients", "term")[3:] == ["`a:b`", "a:b"]
     assert report.column("estimates", "estimate") == report.column("coefficients", "estimate")[3:]
+
+
+def test_comparisons_and_the_functions_of_several_arguments_are_rs(lse):
+    """R: coef(lm(formula, mtcars))."""
+    formula = "mpg ~ asinh(hp) + asin(wt/6) + pmin(wt, 3) + pmax(hp, 150, 30 * cyl) + I(wt >= 3.44)"
+    expected = [68.2206495860628, -5.71811417777399, -7.99810430360966, -4.65211410913495, 0.00593274645044848]
+    report = lse.report("fit", formula, SAMPLES / "cars.csv")
+    assert report.column("coefficients", "estimate") == close([*expected, -0.270886126773682], 10)
+
+
+@pytest.mark.parametrize(
+    ("formula", "status", "words"),
+    [
+        ("y ~ lag(x)", 2, "no lags"),
+        ("y ~ L.x", 1, "no lags"),
+        ("y ~ i.a", 1, "factor(a)"),
+        ("y ~ a##b", 2, "a * b"),
+        ("y ~ b %in% a", 2, "a / b"),
+        ("y ~ x | a | x ~ z", 2, "no instruments"),
+        ("cbind(y, z) ~ x", 2, "one response at a time"),
+        ("y ~ tan(x)", 2, "asinh, pmin, pmax"),
+        ("y ~ x > 3", 2, "I(x > 5)"),
+        ('y ~ I(center(x) > 0 & a == "p")', 2, "its own I()"),
+    ],
+)
+def test_a_habit_from_r_or_stata_is_told_what_to_type(lse, data, formula, status, words):
+    assert words in lse.error("fit", formula, data, status=status)

@@ -1,3 +1,4 @@
+import json
 import random
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from conftest import SAMPLES, close
 from scipy import linalg, stats
 
-CARS, PLANTS = SAMPLES / "cars.csv", SAMPLES / "plants.csv"
+CARS, FIRMS, PLANTS = SAMPLES / "cars.csv", SAMPLES / "firms.csv", SAMPLES / "plants.csv"
 
 
 def panel(seed, rows=90):
@@ -219,3 +220,57 @@ def test_observations_show_the_input_as_typed_and_every_row(lse, table):
 )
 def test_questions_without_a_meaning_are_refused(lse, options, status, words):
     assert words in lse.error("fit", "mpg ~ wt + hp", CARS, *options.split(), status=status)
+
+
+def test_the_delta_method_agrees_with_car(lse):
+    """R: car::deltaMethod(lm(mpg ~ wt + hp), text), then its SE with vcov. = vcovHC(m, "HC3")."""
+    expected = {
+        "wt/hp": (122.04819227445, 50.096883671747, 52.4397345765291),
+        "wt/(1-hp)": (-3.75841482735807, 0.635398608164495, 0.762391659975514),
+        "exp(wt)-1": (-0.979304329235688, 0.0130948440811873, 0.0159050172423072),
+        "sqrt(wt*hp)": (0.351012977800277, 0.037762993855533, 0.0459149407498444),
+        "wt^2*log(-hp)": (-51.8666896882557, 20.0012065552744, 23.0862316573364),
+        "(-wt)^hp": (0.957852854232065, 0.00923978439212326, 0.0105782906112394),
+    }
+    arguments = "fit", "mpg ~ wt + hp", CARS, *(f"--estimate={text}" for text in expected)
+    classical, robust = lse.report(*arguments), lse.report(*arguments, "--se", "hc3")
+    for text, figures in expected.items():
+        row = classical.row("estimates", text)
+        assert (row["estimate"], row["std_error"], robust.row("estimates", text)["std_error"]) == close(figures)
+    assert "delta_method" in classical.notes
+
+
+def test_a_curved_function_needs_estimable_arguments_and_a_slope(lse):
+    arguments = "fit", "weight ~ group", PLANTS, "--coding", "none", "--estimate"
+    assert lse(*arguments, "exp(group[trt1] - group[ctrl])").status == 0
+    for text in ("group[trt2]^2", "cos(group[trt2])", "group[ctrl] / group[trt1]"):
+        assert "not estimable" in lse.error(*arguments, text)
+    assert "no value" in lse.error("fit", "mpg ~ wt", CARS, "--estimate", "log(wt)")
+
+
+@pytest.mark.parametrize(
+    ("lags", "used", "expected"),
+    [  # R: sandwich::NeweyWest(m, lag = L, prewhite = FALSE, adjust = TRUE)
+        (["--lags", "0"], 0, [4.90420007523953, 0.0326560228980761, 0.0933127259098699]),
+        ([], 2, [5.13433542753588, 0.0364499024348767, 0.105316718921837]),
+        (["--lags", "5"], 5, [3.91121135621486, 0.0287985475129196, 0.0851819488158424]),
+    ],
+)
+def test_newey_west_agrees_with_sandwich_and_the_settings_give_its_lags(lse, lags, used, expected):
+    arguments = "fit", "invest ~ value + capital", FIRMS, "--se=hac", "--order=year", *lags, "-f", "json"
+    report = json.loads(lse(*arguments, "--where", 'firm == "IBM"').out)
+    assert [row["std_error"] for row in report["tables"]["coefficients"]] == close(expected)
+    assert report["settings"]["lags"] == json.loads(lse(*arguments, "--by", "firm").out)["settings"]["lags"] == used
+
+
+@pytest.mark.parametrize(
+    ("clusters", "expected"),
+    [  # R: vcovCL(m, type = "HC0", cadjust = FALSE, fix = TRUE) * G/(G - 1) * 31/29, for the fewest clusters G
+        (["cyl:am"], [2.97132247351862, 0.899881488809556, 0.00671719366827715]),
+        (["cyl", "am"], [3.12900111080169, 0.763875180394464, 0.00306943355296333]),
+        (["cyl", "am", "hp"], [3.13486531048659, 0.769262778220874, 0.00304172007543764]),
+    ],
+)
+def test_crossed_and_multiway_clusters_agree_with_sandwich(lse, clusters, expected):
+    report = lse.report("fit", "mpg ~ wt + hp", CARS, *(f"--cluster={name}" for name in clusters))
+    assert report.column("coefficients", "std_error") == close(expected, 10)

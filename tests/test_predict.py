@@ -1,10 +1,12 @@
 import json
+import random
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import SAMPLES, close, process
+from fuzz_models import check_saved
 from scipy import stats
 
 from lse_cli.model.saved import VERSION
@@ -116,3 +118,63 @@ def test_a_damaged_or_newer_model_is_refused(lse, save, table):
     assert "edited" in lse.error("predict", table(json.dumps(content | {"sigma": 1.0})), OXYGEN)
     assert "newer lse" in lse.error("predict", table(json.dumps(content | {"version": VERSION + 1})), OXYGEN)
     assert "MODEL FILE" in lse.error("predict", OXYGEN, OXYGEN)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_random_model_predicts_its_own_rows(tmp_path, seed):
+    check_saved(random.Random(seed), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["mpg ~ factor(cyl)", "--weights", "cyl"],
+        ["mpg ~ factor(cyl) + wt", "--se", "hac", "--order", "cyl"],
+        ["mpg / cyl ~ factor(cyl)"],
+    ],
+)
+def test_a_factor_may_also_have_been_a_number(lse, save, arguments):
+    fitted = lse.report("fit", *arguments, CARS, "-t", "observations").column("observations", "fitted")
+    assert lse.report("predict", save(*arguments, CARS), CARS).column("predictions", "fitted") == close(fitted)
+
+
+def test_such_a_model_opens_as_the_first_release_saved_it(lse, table):
+    """From lse 0.1.0: fit 'mpg ~ factor(cyl)' cars.csv --weights cyl --save. The mean of the six-cylinder cars."""
+    model = Path(__file__).with_name("saved_models") / "version_1_weighted_by_factor.json"
+    assert lse.report("predict", model, table(cyl=[6])).row("predictions")["fitted"] == close(138.2 / 7)
+
+
+def test_an_offset_outside_its_range_is_an_extrapolation(lse, save, table):
+    report = lse.report("predict", save("mpg ~ wt + offset(hp/100)", CARS), table(wt=[3, 3], hp=[100, 9000]))
+    assert report.column("predictions", "status") == ["ok", "extrapolated"]
+
+
+@pytest.mark.parametrize("term", ["price", "I(price > 2 | x > 3)"])
+def test_another_currency_is_refused(lse, save, table, term):
+    model = save(f"y ~ {term}", table(y=[1, 3, 2, 5], x=[1, 2, 3, 4], price=["$1", "$2", "$4", "$5"]))
+    assert "fitted on $" in lse.error("predict", model, table(x=[1], price=["€2"]))
+    assert lse("predict", model, table(x=[1], price=[2])).status == 0
+
+
+def test_a_condition_keeps_its_date_format_and_may_meet_an_empty_column(lse, save, table):
+    data = table(y=[1, 3, 7, 9], day=["1/2/2020", "2/2/2020", "1/3/2020", "2/3/2020"], g="abab")
+    model = save('y ~ I(day >= "2020-03-01") + I(g == "b")', data, "--date-format", "day=%d/%m/%Y")
+    assert lse.report("predict", model, table(day=["1/4/2020"], g="b")).row("predictions")["fitted"] == 9
+    assert lse.report("predict", model, table(day=["1/4/2020"], g=[""])).row("predictions")["status"] == "missing"
+
+
+def test_back_transform_undoes_the_left_side(lse, save, table):
+    """R: exp(predict(lm(log(mpg) ~ wt), data.frame(wt = 3), interval = "prediction"))."""
+    row = lse.report("predict", save("log(mpg) ~ wt", CARS), table(wt=[3]), "--back-transform").row("predictions")
+    assert [row["fitted"], row["pred_low"], row["pred_high"]] == close(
+        [20.4209146604272, 15.3925762329784, 27.091875281735]
+    )
+    assert row["std_error"] is None
+    assert "left side is mpg" in lse.error("predict", save("mpg ~ wt", CARS), CARS, "--back-transform", status=2)
+
+
+def test_an_end_outside_the_range_of_the_transform_is_zero_or_null(lse, save, table):
+    root = lse.report("predict", save("sqrt(mpg) ~ wt", CARS), table(wt=[10]), "--back-transform").row("predictions")
+    assert root["pred_low"] == 0 < root["fitted"]
+    row = lse.report("predict", save("1/mpg ~ wt", CARS), table(wt=[0.3]), "--back-transform").row("predictions")
+    assert row["pred_high"] is None and 0 < row["pred_low"] < row["conf_low"] < row["fitted"] < row["conf_high"]

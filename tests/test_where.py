@@ -1,0 +1,111 @@
+import random
+
+import pytest
+from conftest import SAMPLES, close, process
+from fuzz_models import check_where
+
+CARS = SAMPLES / "cars.csv"
+ROWS = """y,x,z,g,h,day,ok,month,clock
+1.5,0,3,a,a,2020-01-01,True,2020-01,08:00
+2.5,1,,b,b,2020-02-01,False,2020-02,09:30
+3.1,2,5,a,b,2020-03-01,True,2020-03,12:00
+4.7,3,0.3,,a,2020-04-01,False,2020-04,12:30
+5.2,,2,b,b,,,2020-10,23:59
+"""
+
+
+@pytest.fixture
+def data(table):
+    return table(ROWS)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_where_gives_the_numbers_of_the_rows_chosen_beforehand(tmp_path, seed):
+    check_where(random.Random(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(25, 30))
+def test_where_does_so_in_small_blocks(tmp_path, tiny_blocks, seed):
+    check_where(random.Random(seed), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("condition", "fates"),
+    [  # of each row: kept, turned away, or unknown
+        ("x >= 2", "--kk?"),
+        ("z + 0.6 != 0.9", "k?k-k"),
+        ("x > 0 & log(x) > 0.5", "--kk?"),
+        ("x > 2 | z < 3", "-?-kk"),
+        ("x > 2 & z < 3", "---k?"),
+        ("is.na(x > 2 | z < 3)", "-k---"),
+        ("is.na(z) == FALSE", "k-kkk"),
+        ('G != "a"', "-k-?k"),
+        ('!g %in% c("a", "c")', "-k-kk"),
+        ("g == h", "kk-?k"),
+        ("TRUE == ok", "k-k-?"),
+        ("ok != True", "-k-k?"),
+        ('day >= "2020-03-01"', "--kk?"),
+        ('month > "2020M3"', "---kk"),
+        ('clock <= "12:00"', "kkk--"),
+        ("row() != 2", "k-kkk"),
+    ],
+)
+def test_a_row_is_kept_turned_away_or_missing(lse, data, condition, fates):
+    report = lse.report("fit", "y ~ 1", data, "--where", condition, "-t", "observations", "-t", "model")
+    found = {row["row"]: "?" if row["fitted"] is None else "k" for row in report["observations"]}
+    assert "".join(found.get(row, "-") for row in range(1, 6)) == fates
+    assert report.row("model")["n_dropped"] == fates.count("?") and "rows_filtered" in report.notes
+
+
+@pytest.mark.parametrize(
+    ("condition", "status", "words"),
+    [
+        ("x >", 2, "x >[here]"),
+        ("g = 1", 2, "write =="),
+        ("x => 1", 2, "<= or >="),
+        ("x <> 1", 2, "!="),
+        ("x > 1 and z > 1", 2, "write &"),
+        ("1 < x < 3", 2, "Join two with &"),
+        ("g %notin% c(1)", 2, "!(g %in%"),
+        ("ok", 2, "ok == TRUE"),
+        ("center(x) > 0", 2, "cannot be part"),
+        ("g == a", 1, "'g == \"a\"'"),
+        ("z != NA", 1, "is.na"),
+        ('x == "a"', 1, "x holds numbers"),
+        ("g > 1", 1, "g holds labels"),
+        ('g > "a"', 1, "no order"),
+        ('month < "2020Q2"', 1, "both be months"),
+        ('day > "3/1/2020"', 1, "year-month-day"),
+        ("day > 2020-03-01", 2, "date in quotes"),
+        ("2020 <= day", 2, "date in quotes"),
+        ("y > 9", 1, "leaves none of the 5 rows"),
+        ('h == "A"', 1, 'No row has h == "A"'),
+    ],
+)
+def test_a_bad_condition_says_what_to_type(lse, data, condition, status, words):
+    assert words in lse.error("fit", "y ~ 1", data, "--where", condition, status=status)
+
+
+def test_a_date_without_quotes_is_refused_wherever_it_is_compared(lse, data):
+    assert "date in quotes" in lse.error("fit", "y ~ I(day > 2020-03-01)", data, status=2)
+    assert "date in quotes" in lse.error("fit", "y ~ 1", data, "--by", "h", "--where", "day > 2020", status=2)
+
+
+def test_a_label_that_no_row_has_gets_a_note(lse, data):
+    assert "'c'" in lse.report("fit", "y ~ 1", data, "--where", 'g != "c"').notes["unknown_label"]
+
+
+def test_a_row_that_is_turned_away_may_have_no_logarithm():
+    outcome = process("fit", "y ~ log(x)", "--where", "x > 0", "--where", "x < 3", "--get", "n", input=ROWS.encode())
+    assert (outcome.returncode, outcome.stdout) == (0, b"2\n")
+
+
+def test_a_condition_can_be_a_weight(lse, data):
+    assert lse("fit", "y ~ 1", data, "--weights", 'g == "a"', "--get", "estimate").out == "2.3\n"
+
+
+def test_by_crosses_columns_and_says_whose_each_value_is(lse):
+    lines = lse("fit", "mpg ~ wt", CARS, "--by", "cyl:am", "--get", "by", "--get", "std_error[wt]").out.split()
+    assert lines[:6] == ["4:0", "4:1", "6:0", "6:1", "8:0", "8:1"] and lines[11] == "NA"
+    alone = lse.report("fit", "mpg ~ wt", CARS, "--where", "cyl == 4 & am == 1")
+    assert float(lines[7]) == close(alone.row("coefficients", "wt")["std_error"])
