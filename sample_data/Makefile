@@ -1,9 +1,9 @@
-# Check a model, fit it, save it and predict from it. Run: make -C sample_data
+# Check a model, fit it, save it and predict from it; and make a table of four columns. Run: make -C sample_data
 # A violated condition stops Make with the report on the screen, and no target is left half written.
 LSE = lse
 FORMULA = time ~ oxy
 
-all: results/slope.txt results/coefficients.tex results/predictions.csv
+all: results/slope.txt results/coefficients.tex results/predictions.csv results/firms.tex
 
 results/check.txt: oxygen.csv | results
 	$(LSE) blue-check '$(FORMULA)' $< -o $@
@@ -19,6 +19,26 @@ results/model.json: oxygen.csv results/check.txt
 
 results/predictions.csv: results/model.json runners.csv
 	$(LSE) predict $^ -o $@
+
+# A report for each column of the table, so that Make refits only those that are out of date.
+COLUMNS = results/pooled.json results/within.json results/postwar.json results/weighted.json
+INVESTMENT = invest ~ value + capital
+
+results/firms.tex: $(COLUMNS)
+	$(LSE) table $^ --drop Intercept --rename 'value=Market value' --rename capital=Capital --stars -o $@
+
+results/pooled.json: firms.csv | results
+	$(LSE) fit '$(INVESTMENT)' $< --cluster firm -o $@
+
+results/within.json: firms.csv | results
+	$(LSE) fit '$(INVESTMENT) | firm + year' $< --cluster firm -o $@
+
+results/postwar.json: firms.csv | results
+	$(LSE) fit '$(INVESTMENT) | firm + year' $< --cluster firm --where 'year > 1945' -o $@
+
+# As for survey weights: robust errors, since the weights are not precisions.
+results/weighted.json: firms.csv | results
+	$(LSE) fit '$(INVESTMENT)' $< --weights capital --se hc1 -o $@
 
 results:
 	mkdir $@
