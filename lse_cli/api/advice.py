@@ -14,6 +14,7 @@ from lse_cli.api.options import flag
 from lse_cli.data.labels import find_level
 from lse_cli.data.stack import MixedStackError
 from lse_cli.design.coding import OneLevelError
+from lse_cli.design.naming import no_such_factor
 from lse_cli.design.plan import TooWideError
 from lse_cli.design.spec import ModelSpec
 from lse_cli.design.stats import SufficientStats
@@ -150,10 +151,7 @@ def _check_level_orders(stats: SufficientStats, by: Sequence[str]) -> None:
         if column in by:
             continue
         if column not in stats.plan.factors:
-            hint = (
-                f"It is taken as a number: write factor({quoted(column)})." if column in stats.plan.covariates else ""
-            )
-            raise ModelError(f"--levels: {column} is not a factor of the model. {hint}".strip())
+            raise no_such_factor(stats.plan, "--levels", column)
         levels = stats.factors[column].levels
         if has_every_row and (unknown := next((typed for typed in given if find_level(typed, levels) is None), None)):
             raise ModelError(f"--levels: {column} has no level '{unknown}'. {suggestion(unknown, levels, 'levels')}")

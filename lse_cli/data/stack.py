@@ -113,7 +113,10 @@ class StackedSource:
 
     def find_column(self, typed: str) -> str:
         new = {name.casefold(): name for name in (self.stack.factor, VALUE)}
-        return new.get(typed.strip().casefold()) or self.source.find_column(typed)
+        try:
+            return new.get(typed.strip().casefold()) or self.source.find_column(typed)
+        except InputError as error:
+            raise InputError(f"{error} --stack adds {self.stack.factor} and {VALUE}.") from None
 
     def read(
         self,

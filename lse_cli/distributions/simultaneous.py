@@ -23,6 +23,7 @@ _CHUNK = 1024
 class LargestT:
     def __init__(self, normal_tail: Callable[[Floats], Floats], comparisons: int) -> None:
         self._comparisons = comparisons
+        self._solved: dict[tuple[float, float], float] = {}  # many families ask for the same critical value
         nodes = chebyshev.chebpts1(_NODES)
         logs = [np.log(np.minimum(normal_tail((panel + (nodes + 1) / 2) * _PANEL), 1.0)) for panel in range(_PANELS)]
         self._powers = np.linalg.solve(np.vander(nodes), np.array(logs).T)
@@ -109,7 +110,9 @@ class LargestT:
         """The size that the largest |t| exceeds with this probability, for each df."""
         distinct = np.unique(df[~np.isnan(df)])
         if len(distinct) <= 32:
-            solved = self._solve(tails, distinct)
+            if new := [each for each in distinct.tolist() if (tails, each) not in self._solved]:
+                self._solved |= {(tails, each): size for each, size in zip(new, self._solve(tails, np.array(new)))}
+            solved = [self._solved[tails, each] for each in distinct.tolist()]
             return np.append(solved, np.nan)[np.searchsorted(distinct, df)]
         # Its logarithm is smooth in 1/√df.
         domain = distinct[[-1, 0]] ** -0.5

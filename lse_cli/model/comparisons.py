@@ -23,10 +23,16 @@ from lse_cli.model.means import MarginalMeans, MeansFamily
 from lse_cli.model.oneway import OneWayModel
 
 _SAME_MEANS = 1e-30  # a difference this small beside the others is the solver's rounding
+_CANCELLED = 1e-14  # of two variances, what their rounding leaves when the difference has none
 _LARGEST_LOADING = 0.99999  # the integral over the shared factor needs something left for each comparison's own
 _EXACT_LOADINGS = 1e-7  # correlations reproduced this well change no printed digit
 
 _all_pairs = lru_cache(maxsize=8)(LargestT.of_all_pairs)  # families of one size share the table
+
+
+@lru_cache(maxsize=8)
+def _against_control(loadings: tuple[float, ...]) -> LargestT:
+    return LargestT.against_control(np.array(loadings))
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,20 @@ def group_differences(model: OneWayModel, control: int | None, is_pooled: bool) 
     return Differences(later, earlier, estimates, len(counts), loadings)
 
 
+def _comparable_sets(means: Contrasts) -> Ints:
+    """A number for each mean. Two have the same if their difference is estimable, even if neither is."""
+    sets = np.where(means.is_estimable, -1, np.arange(len(means)))
+    for first in np.flatnonzero(~means.is_estimable).tolist():
+        # Two that move with different null vectors cannot cancel.
+        alike = np.flatnonzero((sets > first) & (means.moves_with == means.moves_with[first]).all(axis=1))
+        if sets[first] == first and len(alike):
+            differences = Contrasts(
+                means.solution, [means.functions[at] - means.functions[first] for at in alike.tolist()]
+            )
+            sets[alike[differences.is_estimable]] = first
+    return sets
+
+
 def mean_differences(
     means: MarginalMeans, family: MeansFamily, control: int | None, covariance: Covariance | None
 ) -> Differences:
@@ -89,20 +109,23 @@ def mean_differences(
     # Each mean is taken from one of them first, so that what they share cancels exactly.
     functions = family.contrasts.functions
     origin = functions[int(family.contrasts.is_estimable.argmax()) if control is None else control]
-    relative = Contrasts(model.solution, [function - origin for function in functions])
+    relative = Contrasts(family.contrasts.solution, [function - origin for function in functions])
     exact = relative.estimates
     values = np.array([double(exact[one] - exact[other]) for one, other in zip(later.tolist(), earlier.tolist())])
     values[np.abs(values) < _SAME_MEANS * np.abs(values).max(initial=0)] = 0.0
-    is_estimable = relative.is_estimable[later] & relative.is_estimable[earlier]
+    sets = _comparable_sets(relative)
+    is_estimable = sets[later] == sets[earlier]
     values[~is_estimable] = np.nan
-    count = int(relative.is_estimable.sum())
+    count = len(np.union1d(later[is_estimable], earlier[is_estimable]))
     if covariance is None:
         estimates = _unpooled(values, *_own_variances(model, means.grid, family), later, earlier)
         return Differences(later, earlier, estimates, count, np.empty(0))
 
     components = covariance.components(relative)
-    variances = np.array([v[later, later] + v[earlier, earlier] - 2 * v[later, earlier] for v, _ in components])
-    variances = np.where(is_estimable, np.maximum(variances, 0.0), np.nan)
+    own = np.array([v[later, later] + v[earlier, earlier] for v, _ in components])
+    variances = own - 2 * np.array([v[later, earlier] for v, _ in components])
+    variances[variances < _CANCELLED * own] = 0.0
+    variances[:, ~is_estimable] = np.nan
     dfs = np.array([[component.df] for component in components], float)
     std_errors = np.sqrt(variances.sum(axis=0))
 
@@ -173,7 +196,7 @@ def compare(differences: Differences, method: str, level: float) -> Comparisons:
             loadings = differences.correlations
             if callable(loadings):
                 loadings, is_approximate = _one_factor(loadings())
-            largest = LargestT.against_control(loadings)
+            largest = _against_control(tuple(loadings.tolist()))
         else:
             largest = _all_pairs(differences.means)
         p_values, critical = largest.tails(estimates.t, df), largest.critical(1 - level, df)

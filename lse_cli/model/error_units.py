@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,9 +16,14 @@ from lse_cli.design.features import CONSTANT
 from lse_cli.errors import ModelError, counted
 from lse_cli.exact.rational import ONE, WholeCombinations, bigs
 from lse_cli.exact.sums import CrossSums, Products, cross_products
+from lse_cli.formula.parser import NUMBER
 from lse_cli.formula.terms import Crossed
+from lse_cli.formula.tree import quoted
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
+
+_MOST_LEFT_OUT = 50  # units in a --where that is still fit to paste
+_COMMON = 0.25  # a size is common if it has this share of the commonest's units
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +50,59 @@ class Units:
     def lies_within(self, other: Units) -> bool:
         return distinct([self.of_cells, other.of_cells])[1] == self.count
 
-    def incomplete(self, model: LinearModel, cause: str) -> ModelError:
-        """Names the smallest unit."""
-        unit = int(self.sizes.argmin())
-        ids = self.crossing.parts(np.array([unit]))
-        factors = [model.stats.factor(column) for column in self.columns]
-        labels = [factor.levels[factor.positions[own[0]]] for factor, own in zip(factors, ids)]
-        named = ", ".join(f"{column} {label}" for column, label in zip(self.columns, labels))
-        first = self.columns[0], labels[0]
+    @property
+    def full_size(self) -> int:
+        """The largest size that is common. Dropping out makes many small units, and a row typed twice a few large."""
+        sizes, counts = np.unique(self.sizes, return_counts=True)
+        is_common = (counts == counts.max()) | ((counts > 1) & (counts >= _COMMON * counts.max()))
+        return int(sizes[is_common][-1])
+
+    def labels(self, model: LinearModel) -> dict[str, list[str]]:
+        """For each column, its label in each unit."""
+        factors = {column: model.stats.factor(column) for column in self.columns}
+        ids = self.crossing.parts(np.arange(self.count))
+        return {name: [own.levels[at] for at in own.positions[each]] for (name, own), each in zip(factors.items(), ids)}
+
+
+def incomplete(model: LinearModel, partitions: Sequence[Units], cause: str) -> ModelError:
+    """Names the finest unit of an odd size, and gives the --where that leaves out each block or subject with one."""
+    uneven = [units for units in partitions if not units.is_equal]
+    outer, inner = uneven[0], [units for units in uneven if units.lies_within(uneven[0])][-1]
+    [column, *_], labels = outer.columns, outer.labels(model)
+    is_numeric = len(labels) == 1 and all(NUMBER.fullmatch(label.lstrip("-")) for label in labels[column])
+    if is_numeric and 2 * (outer.sizes == 1).sum() > outer.count and any("." in label for label in labels[column]):
         return ModelError(
-            f"{named} is incomplete: it has {counted(int(self.sizes[unit]), 'row')} where others have "
-            f"{self.sizes.max():,}, so {cause}.",
-            f"Error() needs complete units. Fill it in, or leave it out with --where '{first[0]} != \"{first[1]}\"'.",
+            f"{column} looks like a measurement, and Error() takes only factors.",
+            f"For a covariate, take it out of Error() and add center({quoted(column)}) to the formula.",
         )
+    is_odd = inner.sizes != inner.full_size
+    inner_labels = inner.labels(model)
+    first = min(np.flatnonzero(is_odd).tolist(), key=lambda unit: [own[unit] for own in inner_labels.values()])
+    named = ", ".join(f"{name} {own[first]}" for name, own in inner_labels.items())
+    state = "is incomplete" if inner.sizes[first] < inner.full_size else "has too many rows"
+    rows = counted(int(inner.sizes[first]), "row")
+    problem = f"{named} {state}: it has {rows} where others have {inner.full_size:,}, so {cause}."
+    left_out = np.unique(outer.of_cells[is_odd[inner.of_cells]]).tolist()
+    if len(left_out) > min(_MOST_LEFT_OUT, outer.count - 2):
+        fixed = f"Or drop Error(), and add {':'.join(map(quoted, outer.columns))} to the formula as a fixed block."
+        return ModelError(problem, f"Error() needs complete units, and {is_odd.sum():,} are not. Mend them. {fixed}")
+    which = "it" if is_odd.sum() == 1 else f"all {is_odd.sum():,}"
+    where = shlex.quote(_without(labels, left_out))
+    return ModelError(problem, f"Error() needs complete units. Mend {which}, or add --where {where}.")
+
+
+def _without(labels: dict[str, list[str]], units: list[int]) -> str:
+    """The condition that is false in these units."""
+
+    def text(label: str) -> str:
+        return f"'{label}'" if '"' in label else f'"{label}"'
+
+    for column, own in labels.items():
+        if len(set(own)) == len(own):  # this column alone tells the units apart
+            listed = ", ".join(sorted(text(own[unit]) for unit in units))
+            return f"{quoted(column)} != {listed}" if len(units) == 1 else f"!({quoted(column)} %in% c({listed}))"
+    each = (" & ".join(f"{quoted(column)} == {text(own[unit])}" for column, own in labels.items()) for unit in units)
+    return " & ".join(f"!({condition})" for condition in sorted(each))
 
 
 def error_units(model: LinearModel) -> list[Units]:
@@ -90,8 +136,8 @@ def _require_orthogonal(model: LinearModel, one: Units, other: Units, earlier: S
     pairs, _ = distinct([one.of_cells, other.of_cells])
     together = np.bincount(pairs, counts).astype(np.int64)[pairs]
     if (together * holding.sizes[holding.of_cells] != one.sizes[one.of_cells] * other.sizes[other.of_cells]).any():
-        if uneven := next((units for units in (*earlier, one) if not units.is_equal), None):
-            raise uneven.incomplete(model, f"{other.name} and {one.name} cannot be told apart")
+        if not all(units.is_equal for units in (*earlier, one)):
+            raise incomplete(model, [*earlier, one], f"{other.name} and {one.name} cannot be told apart")
         raise ModelError(f"{other.name} and {one.name} in Error() are neither nested nor fully crossed.")
 
 

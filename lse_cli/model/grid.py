@@ -105,6 +105,11 @@ class ReferenceGrid:
                 parents[inner] += [outer] if occurs is not None and (occurs.sum(axis=1) == 1).all() else []
         return {name: tuple(found) for name, found in parents.items()}
 
+    def reusing_parents(self, factor: str) -> list[str]:
+        """Those under several of whose levels the factor has the same label."""
+        tables = ((parent, self.occurs((factor, parent))) for parent in self.parents[factor])
+        return [parent for parent, occurs in tables if occurs is not None and occurs.sum(axis=1).max() > 1]
+
     @cached_property
     def _families(self) -> list[tuple[str, ...]]:
         """Sets of factors that nesting ties together, each with its outer factors first."""

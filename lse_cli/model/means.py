@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, product
+from typing import NamedTuple
 
 from lse_cli import limits
 from lse_cli.core.contrasts import Contrasts
@@ -19,7 +21,7 @@ from lse_cli.model.anova import term_test
 from lse_cli.model.grid import ReferenceGrid
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.standard_errors import CovarianceKind
-from lse_cli.model.strata import split_terms, strata
+from lse_cli.model.strata import split_terms, strata, stratified_fit
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class MeansSpec:
         if len({*spec.factors, *spec.within}) < len(spec.factors) + len(spec.within):
             raise UsageError(f"--means '{text}' names a factor twice. Write it as in 'a', 'a:b' or 'a | b'.")
         return spec
+
+    def within_parents(self, grid: ReferenceGrid, held: Collection[str]) -> MeansSpec:
+        """Block 1 of one replicate has nothing to do with block 1 of another, so in rep / block they stay apart."""
+        shown = {*self.factors, *self.within, *held}
+        outer = [name for inner in (*self.factors, *self.within) for name in grid.reusing_parents(inner)]
+        return MeansSpec(self.factors, (*self.within, *dict.fromkeys(name for name in outer if name not in shown)))
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,7 @@ def _families(model: LinearModel, grid: ReferenceGrid, spec: MeansSpec, held: Ma
     def name(factors: tuple[str, ...], point: dict[str, int]) -> str:
         return ":".join(grid.levels(factor)[point[factor]] for factor in factors)
 
+    solution = model.once(stratified_fit)[0] if model.design.formula.error_terms else model.solution
     found, count = [], 0
     for within in _points(grid, spec.within, held):
         points = []
@@ -125,10 +134,16 @@ def _families(model: LinearModel, grid: ReferenceGrid, spec: MeansSpec, held: Ma
             if count + len(points) > limits.MEANS:
                 raise InputError(f"--means passes the limit of {limits.MEANS:,} means. Cross fewer factors.")
         count += len(points)
-        contrasts = Contrasts(model.solution, [grid.mean(point) for point in points])
+        contrasts = Contrasts(solution, [grid.mean(point) for point in points])
         label, levels = ":".join(map(grid.label, spec.factors)), [name(spec.factors, point) for point in points]
         found.append(MeansFamily(spec, label, name(spec.within, within) or None, levels, points, contrasts))
     return found
+
+
+class HiddenInteraction(NamedTuple):
+    term: str
+    labels: list[str]  # of the means that average over it
+    options: list[str]  # for each, what to ask for instead
 
 
 @dataclass(frozen=True)
@@ -150,6 +165,8 @@ class MarginalMeans:
         if not specs:
             is_lopsided = model.stats.spec.is_nested and (model.basis.cells[-1] < 0).any()
             specs = [MeansSpec((name,)) for name in grid.factors if not (is_lopsided and grid.parents[name])]
+        if not model.stats.spec.is_nested:  # anova2 reports the margins of its table of cells
+            specs = [spec.within_parents(grid, held.levels) for spec in specs]
         split = split_terms(strata(model)) if model.design.formula.error_terms else []
         split_factors = [set(names_in(*term.variables)) for term in split if term.is_categorical]
         lost = [spec for spec in specs if any(factors <= {*spec.factors, *spec.within} for factors in split_factors)]
@@ -177,10 +194,10 @@ class MarginalMeans:
         )
         return [f"({cell})" for cell in dict.fromkeys(cells)]
 
-    def hidden_interactions(self, ss_type: int, kind: CovarianceKind, alpha: float) -> list[tuple[str, str, str]]:
-        """For means that average over a significant interaction: their label, its name, and the option to use."""
-        model, found = self.model.unconstrained, []
-        for spec, label in {family.spec: family.label for family in self.families}.items():
+    def hidden_interactions(self, ss_type: int, kind: CovarianceKind, alpha: float) -> list[HiddenInteraction]:
+        """The significant interactions that some means average over, each once."""
+        model, found = self.model.unconstrained, dict[str, HiddenInteraction]()
+        for spec, label in {family.spec: family.label for family in self.families if len(family.levels) > 1}.items():
             shown = {*spec.factors, *spec.within, *self.held.levels, *self.held.covariates}
             for index, term in reversed(list(enumerate(model.design.terms))):
                 factors = [name for name in self.grid.factors if name in model.stats.plan.factors_of(term.variables)]
@@ -189,20 +206,22 @@ class MarginalMeans:
                 covariates = sorted(name for name in numbers_in(*numeric) if name not in shown)
                 is_hidden = not set(spec.factors).isdisjoint(factors) and (others or covariates)
                 if is_hidden and self._p_value(index, ss_type, kind) < alpha:
-                    within = ":".join(map(quoted, [*spec.within, *others]))
-                    by_level = f"--means '{':'.join(map(quoted, spec.factors))} | {within}'"
-                    found.append(
-                        (label, term.name, by_level if others else f"--at {covariates[0]}=VALUE for several values")
+                    by_level = " | ".join(
+                        ":".join(map(quoted, side)) for side in (spec.factors, [*spec.within, *others])
                     )
+                    advice = f"--means {shlex.quote(by_level)}" if others else f"--at {covariates[0]}=VALUE"
+                    hidden = found.setdefault(term.name, HiddenInteraction(term.name, [], []))
+                    hidden.labels.append(label)
+                    hidden.options.append(advice)
                     break
-        return found
+        return list(found.values())
 
     def _p_value(self, index: int, ss_type: int, kind: CovarianceKind) -> float:
         model = self.model.unconstrained
         ss_type = 2 if model.design.has_empty_cells and ss_type == 3 else ss_type
         if model.design.formula.error_terms:
-            tests = [test for stratum in strata(model, ss_type) for test in stratum.tests(ss_type)]
-            tests = [test for test in tests if test.name == model.design.terms[index].name]
+            name = model.design.terms[index].name
+            tests = [test for stratum in strata(model, ss_type) for test in stratum.tests(ss_type) if test.name == name]
         else:
             tests = [model.once(term_test, index, ss_type, kind)]
         return min((test.test.p_value for test in tests if test.test.p_value is not None), default=1.0)

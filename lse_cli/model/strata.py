@@ -7,9 +7,11 @@ coarser terms, and its Gram matrix is Z'PZ less theirs. Each stratum then gets t
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,12 +29,12 @@ from lse_cli.exact.fixed import product, to_floats
 from lse_cli.exact.rational import double, root
 from lse_cli.model.anova import TermTest, model_for_type, term_hypothesis
 from lse_cli.model.covariance import Covariance, Estimates, FTest, VarianceComponent, satterthwaite
-from lse_cli.model.error_units import Units, error_units, unit_sums
+from lse_cli.model.error_units import Units, error_units, incomplete, unit_sums
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
 _UNITS_A_PRODUCT = 8192  # as many terms as `product` sums exactly
-_NO_SHARE = 1e-20  # of a contrast's variance, in a stratum that it does not touch
+_NO_SHARE = 1e-13  # what rounding in doubles leaves of a contrast's variance in a stratum that it does not touch
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Stratum:
     model: LinearModel
 
     @cached_property
-    def _gram(self) -> Gram:
+    def gram(self) -> Gram:
         whole = self.model.design.gram
         integers = self.numerators * self.denominator
         rounding = [
@@ -57,7 +59,7 @@ class Stratum:
     @cached_property
     def solution(self) -> Solution:
         design = self.model.design
-        return least_squares(self._gram, range(len(design.columns)), design.response_column)
+        return least_squares(self.gram, range(len(design.columns)), design.response_column)
 
     @cached_property
     def terms(self) -> list[DesignTerm]:
@@ -118,8 +120,8 @@ def _all_strata(model: LinearModel) -> list[Stratum]:
     if df := model.n - sum(stratum.df for stratum in found):
         numerators = model.design.gram.integers * denominator - sum(stratum.numerators for stratum in found)
         found.append(Stratum("Within", None, df, numerators, denominator, model))
-    if (split := split_terms(found[1:])) and (uneven := next((u for u in partitions if not u.is_equal), None)):
-        raise uneven.incomplete(model, f"{split[0].name} would fall in two strata")
+    if (split := split_terms(found[1:])) and not all(units.is_equal for units in partitions):
+        raise incomplete(model, partitions, f"{split[0].name} would fall in two strata")
     return found
 
 
@@ -171,24 +173,68 @@ def corrected_p_value(test: FTest, epsilon: float | None) -> float | None:
     return f_tail(test.statistic, epsilon * test.df, epsilon * test.df_residual)
 
 
+class _PartInStratum(NamedTuple):
+    """The column Pₛx."""
+
+    stratum: Stratum
+    column: int
+
+
+def _widened(stratum: Stratum, parts: Sequence[_PartInStratum]) -> Bigs:
+    """A stratum's numerators, with a further row and column for each part."""
+    size = len(stratum.numerators)
+    columns = [*range(size), *(part.column for part in parts)]
+    is_here = np.array([True] * size + [part.stratum is stratum for part in parts])
+    return np.where(np.outer(is_here, is_here), stratum.numerators[np.ix_(columns, columns)], 0)
+
+
+def _solve_with(model: LinearModel, parts: Sequence[_PartInStratum]) -> Solution:
+    found, whole, span = model.once(_all_strata), model.design.gram, model.solution.span
+    denominator, size = found[0].denominator, len(whole.units)
+    gram = Gram(
+        np.sum([_widened(stratum, parts) for stratum in found], axis=0) * denominator,
+        [unit / denominator for unit in (*whole.units, *(whole.units[part.column] for part in parts))],
+        np.append(whole.rounding, [part.stratum.gram.rounding[part.column] for part in parts]),
+    )
+    order = [*sorted(span.kept), *span.dependent, *range(size, size + len(parts))]
+    return least_squares(gram, order, model.design.response_column)
+
+
+def stratified_fit(model: LinearModel) -> tuple[Solution, list[_PartInStratum]]:
+    """The model with a slope in each stratum for each covariate, so that an effect is adjusted as its test is.
+
+    One slope for all would carry the differences between blocks into those between treatments. So a covariate's
+    parts in the coarser strata become further columns, which average zero, and its own coefficient is the finest's.
+    """
+    found, size = strata(model), len(model.design.gram.units)
+    covariates = [term for term in split_terms(found) if not model.stats.plan.factors_of(term.variables)]
+    parts = [_PartInStratum(stratum, column) for stratum in found for term in covariates for column in term.columns]
+    solution = _solve_with(model, parts)
+    needed = [part for at, part in enumerate(parts) if size + at in solution.span.kept]
+    return (_solve_with(model, needed) if parts else solution), needed
+
+
 class StratifiedCovariance(Covariance):
     """Var(a'y) = Σ σₛ² · a'Pₛa: each part of a contrast takes the variance of its stratum, and the mean the first's."""
 
     def __init__(self, model: LinearModel) -> None:
         super().__init__(model.variance, model.df_residual)
         grand, *self._strata = model.once(_all_strata)
-        span = model.solution.span
+        self._solution, parts = model.once(stratified_fit)
+        span = self._solution.span
 
         def on_q(numerators: Bigs) -> Floats:
-            scaled = span.gram.scaled(span.columns, span.columns, span.bits, numerators) // grand.denominator
+            scaled = span.gram.scaled(span.columns, span.columns, span.bits, numerators * grand.denominator)
             return to_floats(product(product(span.basis.T, scaled, span.bits), span.basis, span.bits), span.bits)
 
-        self._projections = [
-            on_q(stratum.numerators + grand.numerators if stratum is self._strata[0] else stratum.numerators)
-            for stratum in self._strata
-        ]
+        first, *others = (_widened(stratum, parts) for stratum in self._strata)
+        self._projections = [on_q(first + _widened(grand, parts)), *map(on_q, others)]
+
+    def _stratified(self, contrasts: Contrasts) -> Contrasts:
+        return contrasts if contrasts.solution is self._solution else Contrasts(self._solution, contrasts.functions)
 
     def components(self, contrasts: Contrasts) -> list[VarianceComponent]:
+        contrasts = self._stratified(contrasts)
         directions = contrasts.directions_as_floats
         lengths = np.linalg.norm(directions, axis=1)
         units = np.array([double(unit) for unit in contrasts.units])
@@ -207,6 +253,7 @@ class StratifiedCovariance(Covariance):
         return total
 
     def estimates(self, contrasts: Contrasts) -> Estimates:
+        contrasts = self._stratified(contrasts)
         components = self.components(contrasts)
         variances = np.array([np.maximum(matrix.diagonal(), 0.0) for matrix, _ in components])
         df = satterthwaite(variances, np.array([[component.df] for component in components], float))

@@ -1,7 +1,9 @@
 """Panels of what a model estimates: curves, coefficients and means."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -17,15 +19,17 @@ from lse_cli.figure import Marks, Panel
 from lse_cli.formula.tree import show
 from lse_cli.model.cells import cells_of
 from lse_cli.model.covariance import Estimates
+from lse_cli.model.means import MeansSpec
 from lse_cli.model.predictor import Predictor
 from lse_cli.plots.sampling import Sample
 from lse_cli.report import Table
+from lse_cli.tables import means as tables
 from lse_cli.tables.declaration import Analysis
 
 MOST_NAMES = 30
 _MOST_GROUPS = 300
 _MOST_LINES = 14
-_CROWDED = 50  # letters of category names, past which they run down the page
+_ACROSS = 45  # the characters that fit side by side in a panel
 
 
 def _response(analysis: Analysis) -> str:
@@ -147,37 +151,46 @@ def _ranked(title: str, label: str, response: str, values: Floats, low: Floats, 
     ranks = np.unique(np.linspace(0, len(values) - 1, _MOST_GROUPS).round().astype(int))
     chosen = np.argsort(values, kind="stable")[ranks]
     marks = [Marks("estimates", ranks + 1.0, values[chosen], low[chosen], high[chosen])]
-    return Panel(f"{title}: {len(chosen):,} of {len(values):,}", f"{label}, ranked by mean", response, marks)
+    title += f": {len(chosen):,} of {len(values):,}" * (len(chosen) < len(values))
+    return Panel(title, f"{label}, ranked by mean", response, marks)
+
+
+def _longest(texts: Iterable[str | None]) -> int:
+    return max(len(text or "") for text in texts)
+
+
+def _is_crowded(levels: list[str], letters: list[str | None]) -> bool:
+    """Then the levels run down the page."""
+    return len(levels) * (_longest([*levels, *letters]) + 1) > _ACROSS
 
 
 def marginal_means(analysis: Analysis, table: Table, response: str) -> list[Panel]:
-    """A panel for each factor, with a series for each level that its means are within."""
-    columns, panels = table.columns(), []
+    """A panel for each --means, with a series for each level that its means are within."""
+    means, columns = analysis.shared(tables.marginal_means), table.columns()
     values, low, high = (np.array(columns[name], float) for name in ("estimate", "conf_low", "conf_high"))
-    series: dict[tuple[str, bool], dict[str | None, list[int]]] = {}
-    for row, (factor, at) in enumerate(zip(columns["factor"], columns["at"])):
-        series.setdefault((factor, at is None), {}).setdefault(at, []).append(row)
-    title = f"Means, with {_percent(analysis)} intervals"
-    for (factor, is_overall), by_at in series.items():
+    series: dict[MeansSpec, dict[str | None, list[int]]] = {}
+    for row, family in enumerate(each for each in means.families for _ in each.levels):
+        series.setdefault(family.spec, {}).setdefault(family.at, []).append(row)
+    title, panels = f"Means, with {_percent(analysis)} intervals", []
+    for spec, by_at in series.items():
         own = [row for rows in by_at.values() for row in rows]
-        levels = list(dict.fromkeys(columns["level"][row] for row in own))
+        factor, levels = columns["factor"][own[0]], list(dict.fromkeys(columns["level"][row] for row in own))
         if np.isnan(values[own]).all():
             continue
         if len(levels) > MOST_NAMES or len(by_at) > _MOST_LINES:
             panels.append(_ranked(title, factor, response, values[own], low[own], high[own]))
             continue
-        shifts = np.linspace(-1, 1, len(by_at)) * min(0.1 * (len(by_at) - 1), 0.33)
+        letters, step = [columns["letters"][row] for row in own], min(0.2, 0.66 / max(1, len(by_at) - 1))
+        has_room = len(by_at) == 1 or _longest(letters) <= step * _ACROSS / len(levels)
         marks = []
-        for (at, rows), shift in zip(by_at.items(), shifts):
-            x = np.array([levels.index(columns["level"][row]) for row in rows]) + shift
-            marks.append(
-                Marks("estimates" if is_overall else "profile", x, values[rows], low[rows], high[rows], at or "")
-            )
-            marks += _lettered(x, np.fmax(high[rows], values[rows]), [columns["letters"][row] for row in rows])
-        is_sideways = is_overall and sum(map(len, levels)) > _CROWDED
-        panels.append(
-            Panel(title, factor, response, marks, levels, is_sideways, legend_title="" if is_overall else "within")
-        )
+        for place, (at, rows) in enumerate(by_at.items()):
+            x = np.array([levels.index(columns["level"][row]) for row in rows]) + step * (place - (len(by_at) - 1) / 2)
+            kind: Literal["profile", "estimates"] = "profile" if spec.within else "estimates"
+            marks.append(Marks(kind, x, values[rows], low[rows], high[rows], at or ""))
+            if has_room:
+                marks += _lettered(x, np.fmax(high[rows], values[rows]), [columns["letters"][row] for row in rows])
+        is_sideways = len(by_at) == 1 and _is_crowded(levels, letters)
+        panels.append(Panel(title, factor, response, marks, levels, is_sideways, legend_title=":".join(spec.within)))
     return panels
 
 
@@ -194,7 +207,7 @@ def group_means(analysis: Analysis, sample: Sample, letters: list[str | None]) -
     observed, tops = means.values[groups] + points.residual, np.fmax(high, means.values)
     np.maximum.at(tops, groups, observed)
     marks = [Marks("points", groups + jitter, observed), Marks("estimates", places, means.values, low, high)]
-    is_sideways = sum(map(len, model.levels)) > _CROWDED
+    is_sideways = _is_crowded(model.levels, letters)
     return Panel(
         title, model.label, _response(analysis), marks + _lettered(places, tops, letters), model.levels, is_sideways
     )

@@ -28,7 +28,8 @@ _MARKERS = "osD^vPX*"
 _DASHES = ("-", "--", "-.", ":")
 _GREY = ("0.45", "o", "-")
 _MOST_IN_A_LEGEND = 14
-_MOST_TICKS = 30
+_MOST_TICKS, _MOST_TICKS_ACROSS = 30, 16
+_LETTERS_ACROSS = 45
 _PANEL_POINTS, _NAME_POINTS = (300, 190), (45, 9)  # the width and height of a small panel, and of a row's name
 _STYLE = {
     "text.parse_math": False,  # a $ in a label is a dollar
@@ -61,16 +62,16 @@ def _quiet() -> Iterator[None]:
 def render(figure: Figure, format: str) -> bytes:
     count = len(figure.panels)
     columns = 1 if count == 1 else 2 if count <= 4 else 3
-    rows = -(-count // columns)
-    height = max([3.6, *(0.2 * _tick_lines(panel) + 1 for panel in figure.panels if panel.is_sideways)])
+    # The first row takes what the full rows leave over, so that no place is empty and the main panel is the widest.
+    ends = range(count % columns or columns, count + 1, columns)
+    rows = [figure.panels[max(0, end - columns) : end] for end in ends]
+    heights = [max([3.6, *(0.2 * _tick_lines(panel) + 1 for panel in row if panel.is_sideways)]) for row in rows]
     with matplotlib.style.context(["default", _STYLE]), _quiet():
-        canvas = Canvas(
-            (5 * columns, height + 3.6 * (rows - 1)) if count > 1 else (7.5, max(height, 4.8)), layout="constrained"
-        )
+        canvas = Canvas((5 * columns, sum(heights)) if count > 1 else (7.5, max(*heights, 4.8)), layout="constrained")
         canvas.suptitle(_wrapped(figure.title, 60 + 25 * columns), fontweight="bold")
-        grid = canvas.add_gridspec(rows, columns, height_ratios=[height] + [3.6] * (rows - 1))
-        for index, panel in enumerate(figure.panels):
-            _draw(canvas.add_subplot(grid[divmod(index, columns)]), panel)
+        for strip, row in zip(canvas.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0], rows):
+            for axes, panel in zip(strip.subplots(1, len(row), squeeze=False)[0], row):
+                _draw(axes, panel)
         file = io.BytesIO()
         canvas.savefig(file, format=format, dpi=130, metadata=_NO_DATE[format])
     return file.getvalue()
@@ -100,8 +101,9 @@ def _draw(axes: Axes, panel: Panel) -> None:
     across.set_label_text(_wrapped(panel.y_label, 50))
     axes.set_title(panel_title(panel.title))
     if panel.categories:
-        places = range(0, len(panel.categories), -(-len(panel.categories) // _MOST_TICKS))
-        is_slanted = not panel.is_sideways and sum(map(len, panel.categories)) > 60
+        most = _MOST_TICKS if panel.is_sideways else _MOST_TICKS_ACROSS
+        places = range(0, len(panel.categories), -(-len(panel.categories) // most))
+        is_slanted = not panel.is_sideways and len(places) * (max(map(len, panel.categories)) + 1) > _LETTERS_ACROSS
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
         along.set_ticks(places, [_wrapped(panel.categories[at], 28) for at in places], **slant)  # type: ignore[arg-type]
         ends = -0.5, len(panel.categories) - 0.5

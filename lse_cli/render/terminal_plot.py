@@ -19,6 +19,14 @@ _HEIGHT, _MOST_WIDTH = 22, 100
 _FRAME_IN_ASCII = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
 
 
+def _lettered(panel: Panel) -> list[str]:
+    """The names of the categories, each with its letters if it has only one mean."""
+    if len(lettered := [marks for marks in panel.marks if marks.kind == "letters"]) != 1 or panel.legend_title:
+        return list(panel.categories)
+    letters = dict(zip(lettered[0].x.tolist(), lettered[0].names))
+    return [f"{name} ({letters[at]})" if at in letters else name for at, name in enumerate(panel.categories)]
+
+
 def render(panel: Panel, screen: Screen) -> str:
     """It uses no colour: every series has a symbol of its own."""
     figure = plotext.figure
@@ -44,7 +52,7 @@ def render(panel: Panel, screen: Screen) -> str:
     for marks in sorted(panel.marks, key=lambda marks: marks.kind not in ("guide", "line")):
         if marks.kind in ("guide", "line", "profile"):
             draw(marks.x, marks.y, thin, is_joined=True)
-        if marks.kind == "estimates" and marks.low is not None and marks.high is not None:
+        if marks.kind in ("estimates", "profile") and marks.low is not None and marks.high is not None:
             for place, low, high in zip(marks.x, marks.low, marks.high):
                 draw(np.array([place, place]), np.array([low, high]), "-" if panel.is_sideways else "|", is_joined=True)
         if marks.kind not in ("guide", "line", "letters"):
@@ -61,7 +69,7 @@ def render(panel: Panel, screen: Screen) -> str:
         if ticks := [tick for tick in MaxNLocator(6).tick_values(low, high) if low <= tick <= high and low < high]:
             figure.ruler(axis).ticks(ticks, [f"{tick + 0.0:.13g}" for tick in ticks])
     if panel.categories:
-        figure.ruler(along).ticks(list(range(len(panel.categories))), [text(name) for name in panel.categories])
+        figure.ruler(along).ticks(list(range(len(panel.categories))), [text(name) for name in _lettered(panel)])
         figure.ruler(along).lim(-0.5, len(panel.categories) - 0.5)
     if panel.is_sideways:
         figure.ruler("y").direction(-1)

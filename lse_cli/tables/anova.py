@@ -74,12 +74,13 @@ def strata(analysis: Analysis) -> Content:
         variance = None if stratum.variance is None else double(stratum.variance)
         rows.append((stratum.name, "Residuals", stratum.df_residual, double(stratum.rss), variance, *[None] * 4))
 
-    counts = (f"{stratum.units.count if stratum.units else model.n:,} in {stratum.name}" for stratum in found)
-    notes = [Note("units", f"The units are {listing(counts)}.")]
+    counts = (f"{stratum.name} {stratum.units.count if stratum.units else model.n:,}" for stratum in found)
+    notes = [Note("units", f"Units in each stratum: {', '.join(counts)}.")]
     if uneven := [stratum.name for stratum in found if stratum.units and not stratum.units.is_equal]:
         message = f"The units of {listing(uneven)} differ in size, so the tests between them are only approximate."
         notes.append(Note("unequal_units", message))
     if untested := [stratum.name for stratum in found if stratum.terms and not stratum.variance]:
         message = f"Nothing is left to estimate the error in {listing(untested)}, so the terms there have no test."
+        message += " Nor has any mean a standard error." * (untested[0] == found[0].name)
         notes.append(Note("no_residual_df", message))
     return of_rows(rows, notes, f"type {ss_type}")

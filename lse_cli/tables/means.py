@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lse_cli.errors import listing
+from lse_cli.formula.tree import show
 from lse_cli.report import Column, Note
 from lse_cli.tables.declaration import FITS, GENERAL, INFERENCE, Analysis, Content, Kind, table
 from lse_cli.tables.inference import covariance_caption, error_notes
@@ -63,9 +64,11 @@ def of_means(analysis: Analysis) -> list[Comparisons | None]:
 
 
 def letter_column(analysis: Analysis, means: Floats, comparisons: Comparisons | None, notes: list[Note]) -> Column:
+    import numpy as np
+
     from lse_cli.model.letters import letters
 
-    if not comparisons or analysis.questions.compare == "dunnett":
+    if not comparisons or analysis.questions.compare == "dunnett" or np.isnan(means).all():
         return [None] * len(means)
     marks = letters(means, comparisons, analysis.questions.level)
     if marks is None and analysis.model.variance:
@@ -82,8 +85,9 @@ def _notes_on_means(analysis: Analysis, means: MarginalMeans) -> list[Note]:
     if lacking := means.not_estimable():
         cause = f"there are no rows with {listing(means.empty_cells(), 3)}" if means.empty_cells() else "X is singular"
         notes.append(Note("not_estimable", f"{listing(lacking, 4)} cannot be estimated, because {cause}."))
-    for label, term, advice in means.hidden_interactions(questions.ss_type, questions.covariance, 1 - questions.level):
-        message = f"The means of {label} average over the significant interaction {term}. Use {advice}."
+    for hidden in means.hidden_interactions(questions.ss_type, questions.covariance, 1 - questions.level):
+        labels, options = listing(list(dict.fromkeys(hidden.labels))), " or ".join(dict.fromkeys(hidden.options[:2]))
+        message = f"The means of {labels} average over the significant interaction {hidden.term}. Use {options}."
         notes.append(Note("interaction", message))
     return notes
 
@@ -118,7 +122,8 @@ def means(analysis: Analysis) -> Content:
             [[family.label] * count, family.levels, values, std_errors, *interval, [family.at] * count, marks]
         )
     if undo:
-        message = f"The means are back on the scale of {undo.column}, where they are medians. Tests are on the model's."
+        model_scale = show(analysis.model.stats.spec.response)
+        message = f"The means are back on the scale of {undo.column}, as medians. Tests stay on that of {model_scale}."
         notes.append(Note("back_transformed", message))
     method = _METHODS[questions.compare or "tukey"].partition("'")[0]
     has_letters = any(mark for chunk in chunks for mark in chunk[-1])
