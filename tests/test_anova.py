@@ -218,3 +218,33 @@ def test_a_factor_of_one_level_names_what_to_use(lse, table):
     path = table(y=[1, 2, 3, 5], a="pppp", b="uuvv")
     assert "lse fit 'y ~ 1'" in lse.error("anova1", "y ~ a", path)
     assert "lse anova1 'y ~ b'" in lse.error("anova2", "y ~ a * b", path)
+
+
+@pytest.mark.parametrize("column", [[1, 2, 3], ["2024-01-01", "2024-01-02", "2024-01-05"]])
+def test_a_column_that_counts_or_dates_the_rows_is_no_group(lse, table, column):
+    path = table(run=column, a=[1, 5, 2], b=[7, 4, 9])
+    assert "'~ . - run'" in lse.error("anova1", "~ .", path)
+    assert lse.report("anova1", "~ . - run", path).column("groups", "level") == ["a", "b"]
+
+
+@pytest.mark.parametrize(("command", "right"), [("anova", "cyl + {}"), ("anova1", "{}"), ("anova2", "cyl + {}")])
+def test_a_bare_measurement_is_not_taken_for_groups(lse, command, right):
+    message = lse.error(command, f"mpg ~ {right.format('wt')}", CARS)
+    assert "center(wt)" in message and "factor(wt)" in message
+    assert lse(command, f"mpg ~ {right.format('factor(wt)')}", CARS).status == 0
+
+
+@pytest.mark.parametrize("kind", "23")
+@pytest.mark.parametrize("right", ["cyl + am", "cyl * am", "center(wt) + cyl"])
+def test_types_2_and_3_do_not_depend_on_writing_the_intercept(lse, kind, right):
+    with_it, without = (lse.report("anova", f"mpg ~ {one} + {right}", CARS, "--type", kind) for one in "10")
+    for field in ("df", "sum_sq"):
+        assert without.column("anova", field) == close(with_it.column("anova", field), 14)
+
+
+def test_a_sum_of_squares_between_the_signed_and_unsigned_limits_is_exact(lse, table):
+    small = [3, 1, 4, 1, 5, 9, 2, 6, 5]
+    large = [1_200_000_000 + value for value in small]
+    assert 2**63 < sum(value**2 for value in large) < 2**64
+    near, far = (lse.report("anova2", "y ~ a + b", table(y=y, a="pppqqqrrr", b="uvw" * 3)) for y in (small, large))
+    assert (far["anova"], far["nonadditivity"]) == (near["anova"], near["nonadditivity"])
