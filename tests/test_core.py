@@ -8,7 +8,7 @@ from lse_cli.exact import quantiles
 from lse_cli.exact.column import LIMB, Exact
 from lse_cli.exact.decimals import recover
 from lse_cli.exact.fixed import product
-from lse_cli.exact.sums import CrossSums, cross_products
+from lse_cli.exact.sums import WIDEST_LIMB, CrossSums, cross_products
 from lse_cli.executor import in_background, ordered_map
 from lse_cli.model.meat import newey_west
 
@@ -48,6 +48,15 @@ def test_sums_pass_the_range_of_int64():
     for _ in range(200):
         sums.add(products)
     assert sums.total([Fraction(1)], [Fraction(1)])[0, 0] == 200 * 2**57
+
+
+def test_wide_limbs_are_summed_exactly():
+    values = WIDEST_LIMB - np.random.default_rng(0).integers(0, 9, 1 << 17)
+    column, sums = Exact.of_integers(values, WIDEST_LIMB).limbs(WIDEST_LIMB), CrossSums(1, 1)
+    for _ in range(40):
+        sums.include(cross_products([column], [column]))
+    assert len(column.parts) == 1
+    assert sums.total([Fraction(1)], [Fraction(1)])[0, 0] == 40 * sum(int(value) ** 2 for value in values)
 
 
 def test_sums_by_cell_are_the_same_by_sorting_and_by_scattering():

@@ -63,6 +63,7 @@ class SumsPlan:
         self._atoms: dict[Node, int] = {}
         self._degrees: dict[int, int] = {}  # the atoms whose moments are needed, and up to which power
         self._fully_coded: dict[Formula, list[frozenset[Node]]] = {}
+        self._checked_counts: tuple[int, ...] | None = None
         self.response = self.feature(spec.response)
         terms = (term for formula in self._formulas for term in formula.terms)
         self.factors = list(dict.fromkeys(name for term in terms for name in self.factors_of(term)))
@@ -212,6 +213,9 @@ class SumsPlan:
 
     def check_size(self, levels: Mapping[str, int]) -> None:
         """Refuse a model that has passed a limit with the levels seen so far."""
+        counts = tuple(levels[name] for name in self.factors)
+        if counts == self._checked_counts:
+            return
         largest = max(self.factors, key=levels.__getitem__, default="")
         if not self.spec.with_products:
             if levels[largest] > limits.GROUPS:
@@ -220,6 +224,7 @@ class SumsPlan:
             if largest and levels[largest] > limits.MODEL_COLUMNS // 2:
                 raise _too_many_levels(largest, levels[largest], f"{limits.MODEL_COLUMNS:,} model columns")
             raise too_wide(largest)
+        self._checked_counts = counts
 
     def _columns(self, formula: Formula, levels: Mapping[str, int]) -> int:
         if self.spec.is_nested:  # at least

@@ -23,7 +23,7 @@ from lse_cli.design.features import CONSTANT, Feature, Features
 from lse_cli.design.plan import SumsPlan, SumTable
 from lse_cli.exact.indicators import indicator_products
 from lse_cli.exact.rational import ONE, ZERO, common_unit
-from lse_cli.exact.sums import CrossSums, cross_products
+from lse_cli.exact.sums import WIDEST_LIMB, CrossSums, cross_products
 from lse_cli.formula.tree import Node
 
 Result = TypeVar("Result")
@@ -60,7 +60,8 @@ class SufficientStats:
         for part in block.slices(plan.slice_rows):
             features = Features(part, plan.atoms, self.transforms)
             self._add_rounding(features)
-            plain = weighted = {feature: features.feature(feature).limbs() for feature in plan.summed_features}
+            plain = {feature: features.feature(feature).limbs(WIDEST_LIMB) for feature in plan.summed_features}
+            weighted = plain
             if self.spec.weights:
                 self.log_weights += Fraction(np.log(features.value(self.spec.weights).doubles()).sum())
                 weights = features.value(self.spec.weights).limbs()

@@ -103,9 +103,9 @@ class Exact:
         parts = self.parts[:, row].tolist()
         return self.scale * sum(Fraction(part) * (1 << LIMB_BITS * place) for place, part in enumerate(parts))
 
-    def limbs(self) -> Exact:
-        """The same column, cut into limbs."""
-        if self.form == "limbs":
+    def limbs(self, largest_uncut: float = LIMB) -> Exact:
+        """The same column, cut into limbs. Integers up to `largest_uncut` stay whole, as one wide limb."""
+        if self.form == "limbs" or (self.form == "integers" and self.peak <= largest_uncut):
             return self
         values = self.parts[0].astype(np.float64, copy=False)
         top = math.frexp(self.peak)[1]

@@ -4,7 +4,6 @@ Coefficients are cut into layers. Every layer but the last is so coarse that its
 are exact in doubles. Whatever cancels therefore cancels before anything is rounded.
 """
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,6 +18,8 @@ from lse_cli.exact.sums import Cut, cut_of
 
 _MOST_LAYERS = 24
 _CACHED_CUTS = 4
+_WIDEST_LIMB = 2.0**28  # a layer then still takes some twenty bits of each coefficient
+_FEW_COLUMNS = 32
 _LAST_LAYER_ERROR = 2.0**-50  # of a sum in doubles, relative to the sizes of its terms
 
 
@@ -63,14 +64,13 @@ class RowMap:
         magnitudes = np.array([column.magnitude() for group in inputs for column in group.columns])
         if (magnitudes @ self._largest <= self.resolution).all():
             return _sum(self._as_floats, _doubles(inputs), inputs)
-        columns = [[column.limbs() for column in group.columns] for group in inputs]
-        # Peaks are rounded up to a power of 16, so that most blocks share their layers.
-        peaks = tuple(tuple(16.0 ** math.ceil(math.log(max(c.peak, 1.0), 16)) for c in group) for group in columns)
-        cuts = tuple(map(cut_of, columns))
-        if not (known := self._layers.get((cuts, peaks))):
+        columns = [[column.limbs(_WIDEST_LIMB) for column in group.columns] for group in inputs]
+        cuts, peaks = tuple(map(cut_of, columns)), tuple(map(_rounded_peaks, columns))
+        key = peaks, tuple((*scale.as_integer_ratio(), limbs) for cut in cuts for scale, limbs in cut)
+        if not (known := self._layers.get(key)):
             if len(self._layers) >= _CACHED_CUTS:
                 self._layers = {}
-            known = self._layers[cuts, peaks] = self._cut_layers(cuts, peaks)
+            known = self._layers[key] = self._cut_layers(cuts, peaks)
         layers, last_bound = known
         limbs = [np.concatenate([column.parts for column in group], dtype=np.float64) for group in columns]
         total = _sum(layers[0], limbs, inputs)
@@ -122,6 +122,13 @@ class RowMap:
             counts = [np.rint(np.ldexp(table, -grid)) for table in as_floats]
             layers.append([np.ldexp(count, grid) for count in counts])
             rests = [rest - (count.astype(np.int64).astype(object) << shifts) for rest, count in zip(rests, counts)]
+
+
+def _rounded_peaks(columns: Sequence[Exact]) -> tuple[float, ...]:
+    """Up to a power of 16, and among many columns to the highest, so that most blocks share their layers."""
+    peaks = [column.peak for column in columns]
+    peaks = peaks if len(peaks) <= _FEW_COLUMNS else [max(peaks)] * len(peaks)
+    return tuple((16.0 ** np.ceil(np.log2(np.maximum(peaks, 1.0)) / 4)).tolist())
 
 
 def _doubles(inputs: Sequence[CellColumns]) -> list[Floats]:

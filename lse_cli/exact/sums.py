@@ -9,10 +9,11 @@ from typing import TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.exact.column import LIMB_BITS, Exact
+from lse_cli.exact.column import LIMB, LIMB_BITS, Exact
 from lse_cli.exact.rational import ONE, bigs, common_unit, multiple
 
 _BLAS_ROWS = 8192  # 2·20 + 13 bits: every partial sum is exact in a double
+WIDEST_LIMB = 4 * LIMB  # such limbs take shorter runs of BLAS, which costs less than twice the limbs would
 _TILE = 32  # columns; keeps what is in flight small for a wide weighted model
 _INT64_ROWS = 1 << 22  # 2·20 + 22 bits leave an int64 room for one more block
 
@@ -26,7 +27,7 @@ class Products:
     left: Cut
     right: Cut
     sums: Ints  # levels of each factor × left limbs × right limbs
-    rows: int
+    rows: int  # a row of wide limbs counts as several
 
     def absorb(self, other: "Products") -> bool:
         """Add the sums of further rows with the same cells, if their columns are cut alike."""
@@ -51,27 +52,34 @@ def cross_products(
     """Columns must be cut into limbs. `cells` gives each row's flat position in a table of that `shape`."""
     rows, count = left[0].size, math.prod(shape)
     limb_pairs = limb_count(left) * limb_count(right)
+    width = _width(left) * _width(right)
     if cells is None:
-        sums = _by_blas(left, right, [0, rows])
+        sums = _by_blas(left, right, [0, rows], _BLAS_ROWS // width)
     elif limb_pairs > 32 and rows * limb_pairs > 20_000 * count:  # enough work in each cell to repay a sort
         order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
         in_order = {id(column): column.take(order) for column in (*left, *right)}
         edges = [0, *np.cumsum(np.bincount(cells, minlength=count)).tolist()]
-        sums = _by_blas([in_order[id(column)] for column in left], [in_order[id(column)] for column in right], edges)
+        sorted_left, sorted_right = ([in_order[id(column)] for column in side] for side in (left, right))
+        sums = _by_blas(sorted_left, sorted_right, edges, _BLAS_ROWS // width)
     else:
         sums = _by_scatter(left, right, cells, count)
-    return Products(cut_of(left), cut_of(right), sums.reshape(*shape, *sums.shape[1:]), rows)
+    return Products(cut_of(left), cut_of(right), sums.reshape(*shape, *sums.shape[1:]), rows * width)
 
 
-def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int]) -> Ints:
+def _width(columns: Sequence[Exact]) -> int:
+    """How many times the largest limb is wider than usual."""
+    return math.ceil(max([LIMB, *(column.peak for column in columns if column.form == "integers")]) / LIMB)
+
+
+def _by_blas(left: Sequence[Exact], right: Sequence[Exact], edges: list[int], step: int) -> Ints:
     def stacked(columns: Sequence[Exact], rows: slice) -> Floats:
         return np.concatenate([column.parts[:, rows] for column in columns], dtype=np.float64)
 
     is_square = len(left) == len(right) and all(one is other for one, other in zip(left, right))
     sums = np.zeros((len(edges) - 1, limb_count(left), limb_count(right)), np.int64)
     for total, first, last in zip(sums, edges, edges[1:]):
-        for start in range(first, last, _BLAS_ROWS):
-            rows = slice(start, min(start + _BLAS_ROWS, last))
+        for start in range(first, last, step):
+            rows = slice(start, min(start + step, last))
             limbs, done = stacked(right, rows), 0
             tiles = (stacked(left[at : at + _TILE], rows) for at in range(0, len(left), _TILE))
             for tile in [limbs] if is_square else tiles:
@@ -105,7 +113,8 @@ class _Side:
         self.forget()
 
     def forget(self) -> None:
-        self.slots: dict[tuple[int, Fraction], int] = {}
+        # By column, the two parts of its scale, and limb. Fractions are slow to hash.
+        self.slots: dict[tuple[int, int, int, int], int] = {}
         self._cut: Cut = ()
         self._places: list[int] = []
 
@@ -113,16 +122,20 @@ class _Side:
         if cut != self._cut:
             self._cut = cut
             self._places = [
-                self.slots.setdefault((column, scale * (1 << LIMB_BITS * limb) if limb else scale), len(self.slots))
+                self.slots.setdefault((column, scale.numerator, scale.denominator, limb), len(self.slots))
                 for column, (scale, limbs) in enumerate(cut)
                 for limb in range(limbs)
             ]
         return self._places
 
+    def _weights(self) -> list[tuple[int, Fraction]]:
+        """For each slot, its column and what a 1 in it stands for."""
+        return [(column, Fraction(top << LIMB_BITS * limb, bottom)) for column, top, bottom, limb in self.slots]
+
     def refine_units(self) -> Bigs:
         """Make each column's unit divide its new slots, and return how many new units an old one is."""
         old = list(self.units)
-        for column, weight in self.slots:
+        for column, weight in self._weights():
             unit = self.units[column]
             self.units[column] = common_unit([unit, weight]) if unit else weight
         return bigs(multiple(before, after) if before and after else 1 for before, after in zip(old, self.units))
@@ -131,8 +144,8 @@ class _Side:
         """Sum the first axis from slots into columns."""
         joined = np.zeros((len(self.units), *sums.shape[1:]), object)
         seen = set()
-        for (column, weight), slot in self.slots.items():
-            factor = 1 if weight is self.units[column] else multiple(weight, self.units[column] or ONE)
+        for slot, (column, weight) in enumerate(self._weights()):
+            factor = 1 if weight == self.units[column] else multiple(weight, self.units[column] or ONE)
             part = sums[slot].astype(object, copy=False)
             part = part if factor == 1 else part * factor
             joined[column] = joined[column] + part if column in seen else part
