@@ -268,6 +268,11 @@ def test_stata_dates_of_any_format_and_single_precision(tmp_path):
     assert read(path, "x")["x"] == [Fraction("0.1")]
 
 
+def test_a_duration_of_spss_may_pass_a_day(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"t": [36 * 3600.0]}), path := tmp_path / "a", variable_format={"t": "TIME8"})
+    assert read(path, "t")["t"] == [1.5]
+
+
 def write_folder(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """What is a row of a text file, and that each remedy which an error offers does work."""
 
+import csv
 import re
 import shlex
 
@@ -36,6 +37,7 @@ def joined(*parts):
         (HEADER + ROWS + ROWS.replace("\n", "\r"), False),
         (HEADER + ROWS + " , , \n,,\n" + ROWS, False),
         (HEADER + ROWS + ROWS.replace("ok", "ok\0\0\0\0\0"), False),
+        ("Station,Oslo,2024\nHeight,94,m\n" + HEADER + ROWS * 2, False),
         (HEADER + ROWS + HEADER + ROWS, True),
         ((("\ufeff# part\n" + HEADER + "kg,1/s,\n" + ROWS) * 2).replace("\n", "\r\n"), True),
         ((HEADER + ROWS + "# wet\n" + HEADER + ROWS).replace(",", "  "), True),
@@ -76,6 +78,14 @@ def test_a_row_of_units_was_data_if_its_label_comes_again(table):
         read(table(HEADER + "lost,lost,late\n" + ROWS * 3 + "1,2,late\n"), "y note", na=["", "x"])
 
 
+def test_lines_about_the_data_are_no_header_even_if_no_name_is_wanted(table):
+    assert source_of(table("Station,Oslo\nUnit,mm\n\ny,x\n1,2\n2,5\n"), wanted="").columns == ["y", "x"]
+
+
+def test_without_a_header_a_sparse_first_row_is_data(table):
+    assert read(table("1,,,,\n2,3,4,1,1\n4,4,5,1,1\n"), "c1", no_header=True)["c1"] == [1, 2, 4]
+
+
 def test_predict_skips_no_units(table):
     source = open_source([str(table(HEADER + "kg,m,\n" + ROWS))], ReadOptions(), ["x"], keeps_every_row=True)
     with pytest.raises(InputError, match="line 2"):
@@ -99,8 +109,17 @@ def test_a_dot_does_not_pass_over_a_column_that_looked_empty(table):
         source_of(path).read(Columns(("y", "x")), repr, list, Threads())
 
 
+def test_a_cell_may_be_long_without_a_lasting_change_for_short_ones(table):
+    limit = csv.field_size_limit()
+    read(table(HEADER + ROWS), "y")
+    assert csv.field_size_limit() == limit
+    assert len(read(table(HEADER + '1,2,"' + "a" * (limit + 1) + '"\n'), "note")["note"][0]) == limit + 1
+    csv.field_size_limit(limit)
+
+
 def test_states_and_people_are_no_summaries(table):
-    assert read(table("g,y\nRI,1\nMax,2\nSD,3\n"), "y")["y"] == [1, 2, 3]
+    assert read(table("g,y\nRU,1\nSD,2\nSE,3\n"), "y")["y"] == [1, 2, 3]
+    assert read(table("g,y\nAnn,1\nMax,2\n"), "y")["y"] == [1, 2]
 
 
 def test_a_parser_out_of_memory_is_not_taken_for_a_bad_file(table, monkeypatch):
@@ -151,7 +170,8 @@ def options_in(message):
         ),
         (HEADER + ROWS + "\nYearly figures\n" + HEADER + ROWS * 3, 60),
         (HEADER + ROWS + ",,\nYearly,,\n" + HEADER + ROWS + ",,\n", 60),
-        ("a,1,b\nc,2,d\n" + HEADER + ROWS, 60),
+        ("y,1,b\nc,2,d\n" + HEADER + ROWS, 60),
+        ("g,y,x\na,1,2\nb,2,2\nSD,1,0\nn,2,2\n", (2, 4)),
     ],
 )
 def test_every_option_that_an_error_offers_works_when_pasted(table, content, rows):

@@ -13,6 +13,7 @@ import pandas as pd
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.numbers import joined_plainly
 from lse_cli.data.options import QUARTER
+from lse_cli.errors import UsageError
 
 SECONDS_A_DAY = 86_400
 DOUBTFUL_YEARS = range(30, 69)  # Excel puts these in the 1900s, and POSIX in the 2000s
@@ -130,7 +131,7 @@ class WrittenDates:
             is_valid &= hour <= 12
             hour = hour % 12 + 12 * (self.parts["half"].lower() == "pm")
         elif not (self.is_clock and "second" in self.parts):  # 25:02:00 is a duration, but 25:02 may be minutes
-            is_valid &= hour < 24
+            is_valid &= hour * 3600 + minute * 60 + second <= SECONDS_A_DAY
         zone = self.field("zone_hour") * 3600 + self.field("zone_minute") * 60
         seconds = hour * 3600 + minute * 60 + second + (zone if self.parts.get("zone") == "-" else -zone)
         return np.where(is_valid, seconds, np.nan)
@@ -164,7 +165,10 @@ def by_pattern(texts: list[str], pattern: str, first_year: int | None) -> Times:
     # The suffix supplies what the pattern leaves open, and keeps pandas from reading `today` as the clock.
     directives, values = _defaults(pattern)
     completed = pd.Index([f"{text}|{values}" for text in texts], dtype=object)
-    stamps = pd.to_datetime(completed, format=f"{pattern}|{directives}", utc=True, errors="coerce")
+    try:
+        stamps = pd.to_datetime(completed, format=f"{pattern}|{directives}", utc=True, errors="coerce")
+    except ValueError:
+        raise UsageError(f"--date-format '{pattern}' gives the day, the year or the zone in two ways.") from None
     moments = stamps.tz_localize(None).as_unit("us").to_numpy()
     if "%y" in pattern:
         months = moments.astype("M8[M]")

@@ -67,7 +67,7 @@ class Findings:
         names = [shown.get(category, category) for category in map(str, categories)]
         order = sort_order(names)
         if ranks := self._evidence.spellings[column].ranks:
-            order.sort(key=lambda position: ranks.get(names[position], inf))
+            order.sort(key=lambda position: ranks.get(categories[position], ranks.get(names[position], inf)))
         return names, order
 
     def _shown_names(self, column: str) -> dict[str, str]:

@@ -10,11 +10,10 @@ UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whet
 
 _ROWS_AFTER_A_TOTAL = 2  # of any kind, such as the source of the figures
 _TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
-_MEAN = re.compile(r"mean|average|avg|mittelwert|moyenne")
-_STATISTIC = re.compile(
-    r"median|mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*|std"
-    r"|var(?:iance)?|cv|iqr|q[13]"
-)
+_SUMMARY = re.compile(r"mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
+# These may as well be a name or a code, so they count only in company.
+_STATISTIC = re.compile(r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr")
+_COUNTRIES = {"sd", "se", "cv"}
 
 
 def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]) -> tuple[int, str] | None:
@@ -29,7 +28,7 @@ def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]
         labels.append(next((cell for cell in filled[: None if back == 1 else 1] if cell[0].isalpha()), ""))
         word = labels[-1].rstrip(": ").lower()
         if _TOTAL.fullmatch(word) or (
-            (_MEAN.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])
+            (_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])
         ):
             words.append(word)
             start = back if _are_summaries(words) else start
@@ -42,10 +41,8 @@ def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]
 
 
 def _are_summaries(words: list[str]) -> bool:
-    """SD and SE may be countries, and Max a person, so such words count only in company."""
-    has_extremes = {"min", "max"} <= {word[:3] for word in words}
-    has_total_or_mean = any(_TOTAL.fullmatch(word) or _MEAN.fullmatch(word) for word in words)
-    return has_total_or_mean or has_extremes or len(words) >= (2 if "median" in words else 3)
+    is_plain = any(_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word) for word in words)
+    return is_plain or (len(words) > 1 and not _COUNTRIES.issuperset(words))
 
 
 def is_title(cells: Sequence[str], width: int) -> bool:

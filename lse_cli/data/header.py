@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes
@@ -13,7 +14,7 @@ from lse_cli.data.labels import folded
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.table import Names, Remarks
-from lse_cli.errors import counted
+from lse_cli.errors import counted, listing
 
 MOST_LINES = 120  # in which the header is looked for
 
@@ -81,7 +82,8 @@ class Header:
         return {position: name for position, name in enumerate(self.names.names) if position not in self.blank}
 
     def remarks(self, line_word: str, lines_before: int, skipped_later: int) -> Remarks:
-        skipped = [f"the units or remarks on {line_word} {lines_before + row.start + 1}" for row in self.units]
+        lines = [str(lines_before + row.start + 1) for row in self.units]
+        skipped = [f"the units on {line_word}{'s' * (len(lines) > 1)} {listing(lines)}"] if lines else []
         if skipped_later:
             skipped.append(f"{counted(skipped_later, line_word)} of remarks or repeated headers")
         return Remarks(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
@@ -99,7 +101,7 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
     def merit(row: Row, following: list[Row]) -> tuple[int, bool]:
         """How many of the wanted names it has, and whether it spans the table."""
         if has_none:
-            return 0, not row.is_comment and (len(row.cells) == width or row.filled > 1) and 2 * row.filled > filled - 1
+            return 0, not row.is_comment and (len(row.cells) == width or row.filled > 1)
         if row.is_comment and row.cells[0] != "#" and following and not following[0].is_data:
             return 0, False
         names = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
@@ -114,6 +116,8 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
         # A header cannot come after a full row of data.
         if spans and (has_none or found == len(wanted) or (row.filled >= max(filled, 3) and row.is_data)):
             break
+    if not has_none and best[0] <= 0 and (lower := _after_metadata(rows, index, wanted)):
+        best, index = merit(rows[lower], rows[lower + 1 : lower + 2]), lower
     header, below, typical = rows[index], rows[index + 1 :], later[0].cells[:_ROWS_TO_TELL_NUMBERS]
     return index, Score(
         best[0],
@@ -122,6 +126,18 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
         len(header.cells) == width,
         sum(map(is_number, typical)) / len(typical),
     )
+
+
+def _after_metadata(rows: list[Row], index: int, wanted: frozenset[str]) -> int | None:
+    """The true header, if the row at `index` has no wanted name and only starts some lines about the data."""
+    for position, (before, row) in enumerate(pairwise(rows[index:]), index + 1):
+        if wanted and wanted <= set(map(folded, row.cells)) and not row.is_data:
+            return position
+        if not wanted and (before.is_data or row.is_data):
+            break
+        if not wanted and row.start > before.end and row.filled >= rows[index].filled:
+            return position
+    return None
 
 
 def read_header(source: str, rows: list[Row], search: Search, lines_before: int) -> Header:
@@ -190,6 +206,8 @@ def _holds_numbers(rows: list[Row], position: int) -> bool:
 
 def _unit_rows(header: Row, below: list[Row], search: Search) -> list[Row]:
     """Rows of words above columns of numbers: units, or the questions of a survey."""
+    if header.is_data and not search.wanted:  # it may be a line about the data, and the row below it the header
+        return []
     count = 0
     while count < len(below) and not any(map(_BEGINS_LIKE_A_NUMBER.match, below[count].cells)):
         count += 1

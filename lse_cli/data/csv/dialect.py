@@ -5,15 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lse_cli import limits
 from lse_cli.data.table import LineFault
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 BYTE_ORDER_MARK = "\ufeff".encode()
@@ -43,7 +39,7 @@ class Dialect:
         return sum(bool(line.strip(self.blank_bytes)) for line in data.split(b"\n"))
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return split_rows(lines, self.separator, self.has_quotes)
+        return (cells for _, cells in split_rows(lines, self.separator, self.has_quotes))
 
     def cells(self, line: bytes) -> list[str]:
         """Of one line on its own."""
@@ -51,12 +47,25 @@ class Dialect:
         return next(self.rows([text.replace("\t", " ").strip() if self.separator == SPACES else text]), [])
 
 
-def split_rows(lines: Iterable[str], separator: str, has_quotes: bool) -> "Reader":
-    if csv.field_size_limit() < limits.LINE_BYTES:
-        csv.field_size_limit(8 * limits.LINE_BYTES)
-    return csv.reader(
-        lines, delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
-    )
+def split_rows(lines: Iterable[str], separator: str, has_quotes: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of lines so far."""
+    row_size = 0
+
+    def measured() -> Iterator[str]:
+        nonlocal row_size
+        for line in lines:
+            row_size += len(line)
+            if row_size > csv.field_size_limit():  # that holds for the whole process, so it is raised only at need
+                csv.field_size_limit(2 * row_size)
+            yield line
+
+    if has_quotes:
+        reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True)
+    else:
+        reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_NONE)
+    for cells in reader:
+        row_size = 0
+        yield reader.line_num, cells
 
 
 def decoded(data: bytes) -> str:

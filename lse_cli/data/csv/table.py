@@ -173,12 +173,11 @@ def _rows(lines: list[str], separator: str, has_quotes: bool) -> list[Row]:
         lines = [line.replace("\t", " ").strip(" ") for line in lines]
     # A quote in a comment must not swallow the header.
     lines = [line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line for line in lines]
-    reader = split_rows((line + "\n" for line in lines), separator, has_quotes)
     rows, start = [], 0
-    for cells in reader:
+    for end, cells in split_rows((line + "\n" for line in lines), separator, has_quotes):
         if any(stripped := list(map(str.strip, cells))):
-            rows.append(Row(start, reader.line_num, stripped))
-        start = reader.line_num
+            rows.append(Row(start, end, stripped))
+        start = end
     return rows
 
 

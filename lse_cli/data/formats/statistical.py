@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lse_cli.arrays import Floats
+from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.data.files.origin import LocalFile, Origin, opened, optional_library
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Numbers, Raw, spelt
@@ -20,11 +22,28 @@ from lse_cli.errors import InputError
 _PROGRAMS = {"dta": "Stata", "sav": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
 _BLOCKS_A_CHUNK = 5  # to reach a chunk of a compressed file, the library unpacks all before it
 _TRANSPORT_RECORD = 80  # bytes. The format has no count of rows, so only this shows that it was cut off
-# The library knows the commonest formats of dates by their full names. Their many variants start alike.
-_TIME_FORMATS = {
-    "extra_datetime_formats": r"%-?tc.*|(?:DATETIME|YMDHMS|DATEAMPM|MDYAMPM|[BE]8601D[TXZ]|NLDATM)[\d.]*",
-    "extra_date_formats": r"%-?t?d.*|(?:[AEJS]?DATE|(?:DDMMYY|MMDDYY|YYMMDD)[BCDNPS]?|MONYY|MOYR|QYR|WKYR|WEEKDAT[EX]"
-    r"|WORDDAT[EX]|[BE]8601DA|NLDATE|YYMON)[\d.]*",
+_STATA_EPOCH = _SAS_EPOCH = -3653 * SECONDS_A_DAY  # 1960-01-01
+_SPSS_EPOCH = -141_428 * SECONDS_A_DAY  # 1582-10-14
+
+
+class _Clock(NamedTuple):
+    """How a number stands for a time."""
+
+    formats: str  # of display, which are all that tells a date from a number
+    seconds: float  # of one step
+    epoch: int | None  # in seconds since 1970; None for a duration
+
+
+# The library would convert only the commonest formats, and cut durations off at 24 hours.
+_CLOCKS = {
+    "Stata": [_Clock(r"%-?t[cC].*", 1e-3, _STATA_EPOCH), _Clock(r"%-?t?d.*", SECONDS_A_DAY, _STATA_EPOCH)],
+    "SPSS": [_Clock(r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", 1, _SPSS_EPOCH), _Clock(r"[DM]?TIME", 1, None)],
+    "SAS": [
+        _Clock(r"DATETIME|DATEAMPM|MDYAMPM|DTDATE|NLDATM|(?:[BE]|IS)8601D[NTXZ]", 1, _SAS_EPOCH),
+        _Clock(r"(?:DDMMYY|MMDDYY|YYMMDD|YYMM|MMYY|YYQ)[BCDNPS]?|(?:[BE]|IS)8601DA", SECONDS_A_DAY, _SAS_EPOCH),
+        _Clock(r"(?:NL)?DATE|WEEKDAT[EX]|WORDDAT[EX]|MONYY|YYMON|JULIAN", SECONDS_A_DAY, _SAS_EPOCH),
+        _Clock(r"TIME|TIMEAMPM|HHMM|MMSS|TOD|(?:[BE]|IS)8601TM", 1, None),
+    ],
 }
 
 
@@ -32,7 +51,7 @@ _TIME_FORMATS = {
 class _File:
     origin: Origin
     kind: str
-    settings: Mapping[str, Any]
+    encoding: str | None
 
     @property
     def what(self) -> str:
@@ -48,7 +67,7 @@ class _File:
             source = self.origin.path if isinstance(self.origin, LocalFile) else file
             try:
                 read = getattr(library, f"read_{self.kind}")
-                columns, metadata = read(source, output_format="dict", **self.settings, **settings)
+                columns, metadata = read(source, output_format="dict", encoding=self.encoding, **settings)
             except (UnicodeError, library.ReadstatError) as error:
                 if isinstance(error, UnicodeError) or "convert string" in str(error):
                     advice = "Name it, as in --encoding cp1252 for a file from Windows."
@@ -64,15 +83,13 @@ class _Variable:
     name: str
     is_single: bool
     value_labels: Mapping[float, str]
+    clock: _Clock | None
 
 
 class StatisticalTable(StoredTable):
     def __init__(self, origin: Origin, kind: str, encoding: str | None) -> None:
-        file = _File(origin, kind, {"encoding": encoding})
-        _, metadata = file.read(metadataonly=True)
-        formats = set(filter(None, metadata.original_variable_types.values()))
-        extra = {key: [name for name in formats if re.fullmatch(form, name)] for key, form in _TIME_FORMATS.items()}
-        self._file = replace(file, settings={**file.settings, **extra})
+        self._file = _File(origin, kind, encoding)
+        _, metadata = self._file.read(metadataonly=True)
         self._rows = metadata.number_rows
         self.names = Names(origin.name, metadata.column_names)
         self._variables = [
@@ -80,6 +97,7 @@ class StatisticalTable(StoredTable):
                 name,
                 metadata.readstat_variable_types[name] == "float",
                 _distinct_labels(metadata.variable_value_labels.get(name, {})),
+                _clock_of(_PROGRAMS[kind], metadata.original_variable_types.get(name) or ""),
             )
             for name in metadata.column_names
         ]
@@ -94,6 +112,10 @@ class StatisticalTable(StoredTable):
 
     def parts(self, request: Request) -> list["_Chunks"]:
         return [self._chunks(request)]
+
+
+def _clock_of(program: str, display: str) -> _Clock | None:
+    return next((clock for clock in _CLOCKS[program] if re.fullmatch(rf"(?:{clock.formats})[\d.]*", display)), None)
 
 
 def _distinct_labels(labels: Mapping[Any, str]) -> dict[float, str]:
@@ -123,7 +145,7 @@ class _Chunks:
 
     def pieces(self, start: int, rows: int, step: int) -> list[StoredPiece]:
         names = [variable.name for variable in self.variables.values()]
-        columns, _ = self.file.read(usecols=names, row_offset=start, row_limit=rows)
+        columns, _ = self.file.read(usecols=names, row_offset=start, row_limit=rows, disable_datetime_conversion=True)
         size = len(columns.get(names[0], ()))
         pieces = []
         for first in range(0, size, step):
@@ -137,5 +159,15 @@ def _raw_column(array: tuple[_Variable, list[Any]]) -> Raw | None:
     column = of_objects(cells, are_stored=True)
     if not isinstance(column, Numbers):
         return column
+    if variable.clock:
+        return _times(column.values, variable.clock)
     column = Numbers.of(column.values.astype(np.float32)) if variable.is_single else column
     return replace(column, value_labels=variable.value_labels)
+
+
+def _times(steps: Floats, clock: _Clock) -> Times:
+    """To the microsecond, which is as fine as these doubles are."""
+    seconds = steps * clock.seconds
+    whole = np.floor(seconds)
+    carry, microseconds = np.divmod(np.rint(np.nan_to_num(seconds - whole) * 1e6), 1e6)
+    return Times(whole + carry + (clock.epoch or 0), microseconds * 1000, is_clock=clock.epoch is None)

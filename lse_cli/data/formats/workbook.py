@@ -12,6 +12,7 @@ from lse_cli.data.footer import LAST_ROWS, UNNAMED_VALUE, is_title, second_table
 from lse_cli.data.formats.sheets import Sheet, Workbook, open_workbook, plain_cell
 from lse_cli.data.header import MOST_LINES, Header, Row, Search, best_header, read_header
 from lse_cli.data.labels import find_level
+from lse_cli.data.numbers import is_number
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Raw, spelt
 from lse_cli.data.stored import StoredPiece, rows_a_block
@@ -126,7 +127,7 @@ class _SheetPart:
         kept = filled[: max(0, len(filled) - (self.skip_footer or 0))]
         width, repeatable = len(self.header.shown), [row.cells for row in self.header.repeatable]
         if repeatable:  # the names may be years
-            word = next(at for at, cell in enumerate(repeatable[0]) if cell and not cell[0].isdigit())
+            word = next(at for at, cell in enumerate(repeatable[0]) if cell and not is_number(cell))
             wordy |= {line: _texts(rows[line]) for line in kept if rows[line][word] == repeatable[0][word]}
         remarks = {line for line, cells in wordy.items() if is_title(cells, width) and "".join(cells).startswith("# ")}
         skipped = remarks | {line for line, cells in wordy.items() if cells in repeatable}
