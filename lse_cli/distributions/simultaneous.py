@@ -18,6 +18,9 @@ _LAST = 37.0  # beyond this, a normal tail is too small for a double
 _PANELS = round(_LAST / _PANEL)
 _STEPS = np.arange(-6.6, 4.2, 0.04)  # of t, in log s = peak + width · sinh t
 _CHUNK = 1024
+_BISECTIONS = 8  # enough to leave a stretch that is nearly straight, also at a level near 0
+_MOST_SECANTS = 30  # about four are needed
+_SETTLED = 1e-13  # a relative step that is only the rounding of the tail
 
 
 class LargestT:
@@ -121,13 +124,26 @@ class LargestT:
         return critical
 
     def _solve(self, tails: float, df: Floats) -> Floats:
-        """Bisection between the values for one comparison and from Bonferroni's bound."""
+        """Bisection, then secants, in logarithms between the values for one comparison and from Bonferroni's bound."""
+
+        def excess(logs: Floats) -> Floats:
+            ratios: Floats = np.log(self.tails(np.exp(logs), df) / tails)
+            return ratios
+
         low, high = (np.log(-special.stdtrit(df, tails / 2 / count)) for count in (1, self._comparisons))
-        for _ in range(44):
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
-            is_short = self.tails(np.exp(middle), df) > tails
+            is_short = excess(middle) > 0
             low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-        critical: Floats = np.exp(low)
+        last, last_excess, guess = low, excess(low), high
+        for _ in range(_MOST_SECANTS):
+            own = excess(guess)
+            is_moving = (np.abs(guess - last) > _SETTLED) & (own != last_excess)
+            if not is_moving.any():
+                break
+            step = np.where(is_moving, own * (guess - last) / np.where(is_moving, last_excess - own, 1.0), 0.0)
+            last, last_excess, guess = guess, own, np.clip(guess + step, low, high)
+        critical: Floats = np.exp(guess)
         return critical
 
 
