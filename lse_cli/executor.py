@@ -1,6 +1,5 @@
 """Runs a pure function on every block. Results come back in order, so that the executor never changes a digit."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -9,6 +8,8 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from threading import Lock, Semaphore, Thread
 from typing import Generic, Protocol, TypeVar
+
+from lse_cli.machine import default_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,15 +42,11 @@ def thread_count(count: int | None) -> Iterator[None]:
         _thread_count.reset(token)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 256, at_once: bool = False
 ) -> Iterator[Result]:
     """Like `map`, failures included, with only a few items in flight. The user's choice overrides `most_threads`."""
-    threads = _thread_count.get() or min(usable_cores(), most_threads)
+    threads = _thread_count.get() or min(default_threads(), most_threads)
     source = iter(items)
     if threads == 1:
         yield from map(work, source)

@@ -89,6 +89,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("lse_cli.spool.IN_MEMORY_BYTES", 500)
     monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 16)
     monkeypatch.setattr("lse_cli.exact.sums._INT64_ROWS", 25)
+    monkeypatch.setattr("lse_cli.model.absorb.factors._FEW_EDGES", 100)
     monkeypatch.setattr("lse_cli.data.groups._VALUES_A_FETCH", 200)
 
 

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import SAMPLES, close
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import lse_cli
+from lse_cli.model.absorb.factors import connected_sets
 
 FIRMS = SAMPLES / "firms.csv"
 SHAPES = ["random", "disconnected", "chained", "offset", "tiny"]
@@ -121,3 +124,11 @@ def test_what_needs_the_effects_is_a_usage_error(lse, options):
 def test_too_many_dummies_get_the_formula_with_a_bar(lse, table):
     path = table(y=range(5000), x=[at % 7 for at in range(5000)], id=[at // 2 for at in range(5000)])
     assert "y ~ x | id" in lse.error("fit", "y ~ x + factor(id)", path)
+
+
+@pytest.mark.parametrize("edges", [30, 60, 400])
+def test_connected_sets_agree_with_scipy(tiny_blocks, edges):
+    for seed in range(20):
+        one, other = np.random.default_rng(seed).integers(0, [[edges // 2], [25]], (2, edges))
+        _, labels = connected_components(coo_array((np.ones(edges), (one, other + edges)), (edges + 25,) * 2))
+        assert connected_sets(one, other) == len(set(labels[one]))

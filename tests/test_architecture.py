@@ -7,7 +7,7 @@ from conftest import ROOT
 
 # A part may import only those before it.
 ORDER = [
-    *("version", "errors", "limits", "arrays", "allocator", "progress", "executor", "cluster", "spool"),
+    *("version", "errors", "limits", "arrays", "allocator", "machine", "progress", "executor", "cluster", "spool"),
     *("report", "figure", "exact", "core", "distributions", "formula"),
     *("data", "design", "model", "tables", "plots", "paper", "render", "api", "__init__", "cli", "__main__"),
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.levels import distinct, first_rows
 
+_SAMPLE_ROWS, _FEW_REPEATS = 2048, 0.9
 _FEW_VALUES = 1 << 23  # up to here, repeated groups are not worth the time to merge early
 
 
@@ -31,6 +32,14 @@ class GroupSums:
         ids, count = distinct(codes)
         rows = first_rows(ids, count)
         return GroupSums([column[rows] for column in codes], sums_by(ids, values, count))
+
+    @staticmethod
+    def roughly(codes: Sequence[Ints], values: Floats) -> GroupSums:
+        """For `joined`. Rows stay as they are if the first of them hardly repeat."""
+        head = [column[:_SAMPLE_ROWS] for column in codes]
+        is_repetitive = distinct(head)[1] < _FEW_REPEATS * len(head[0])
+        groups = GroupSums.of(codes, values) if is_repetitive else GroupSums(list(codes), values)
+        return GroupSums([column.astype(np.int32) for column in groups.keys], groups.sums)
 
     @staticmethod
     def joined(parts: Iterable[GroupSums]) -> GroupSums:
@@ -58,9 +67,13 @@ class GroupSums:
 
 
 def _concatenated(parts: list[GroupSums]) -> GroupSums:
+    """It empties `parts` as it goes, so that they are not held twice."""
     keys = [np.concatenate(column) for column in zip(*(part.keys for part in parts))]
-    sums = np.hstack([part.sums for part in parts])
-    parts.clear()  # to free them now
+    sums, end = np.empty((len(parts[0].sums), len(keys[0]))), len(keys[0])
+    while parts:
+        part = parts.pop()
+        sums[:, end - len(part) : end] = part.sums
+        end -= len(part)
     return GroupSums(keys, sums)
 
 

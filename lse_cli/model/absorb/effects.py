@@ -31,7 +31,10 @@ def _one_thread_a_solve() -> Iterator[None]:
 
 
 def solve_effects(ids: list[Ints], sizes: list[int], weights: Floats, means: Floats) -> list[Floats]:
-    """For each factor, columns × its ids. The inputs are by combination of levels: its ids, Σw, and columns' means."""
+    """For each factor, columns × its ids. The inputs are by combination of levels: its ids, Σw, and columns' means.
+
+    The means are overwritten.
+    """
     import within
 
     is_used = [np.bincount(own, minlength=size) > 0 for own, size in zip(ids, sizes)]
@@ -39,11 +42,13 @@ def solve_effects(ids: list[Ints], sizes: list[int], weights: Floats, means: Flo
     for column, own, used in zip(compact.T, ids, is_used):
         column[:] = own if used.all() else (np.cumsum(used) - 1)[own]
     design, options = within.Design(compact), within.LsmrOptions(tol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
+    del compact, column
     own_weights = None if (weights == 1).all() else weights / weights.mean()
 
-    def solve(solver: within.Solver, column: Floats) -> Floats:
-        scale = np.abs(column).max() or 1.0
-        result = solver.solve(column / scale, options)
+    def solve(solver: within.Solver, z: Floats) -> Floats:
+        scale = max(z.max(), -z.min()) or 1.0
+        z /= scale
+        result = solver.solve(np.asarray(z, np.float64), options)
         if not result.converged:
             raise ModelError(
                 f"the absorbed effects did not converge in {_MOST_ITERATIONS:,} steps. Absorb fewer factors."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lse_cli.arrays import Floats, Ints
+from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.block import ExactBlock
 from lse_cli.data.group_sums import GroupSums
 from lse_cli.data.levels import Crossing
@@ -21,6 +21,8 @@ from lse_cli.model.rows import FittedRows
 
 if TYPE_CHECKING:
     from lse_cli.model.base import Model
+
+_FEW_EDGES = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,17 @@ class AbsorbedFactor:
         return self.crossing.ids([block.labels[name] for name in self.columns])
 
 
+def _is_tied_by_a_few(one: Ints, other: Ints, occurs: Flags) -> bool:
+    """Whether these edges alone reach and connect all the levels of the smaller factor, as they mostly do."""
+    return np.array_equal(np.bincount(other, minlength=len(occurs)) > 0, occurs) and connected_sets(one, other) == 1
+
+
 def connected_sets(one: Ints, other: Ints) -> int:
     """Of the graph that has an edge between the two levels of each row."""
     if one.max() < other.max():
         one, other = other, one
+    if len(one) > _FEW_EDGES and _is_tied_by_a_few(one[:_FEW_EDGES], other[:_FEW_EDGES], np.bincount(other) > 0):
+        return 1
     # Each level of the larger factor only ties together those of the smaller that it occurs with.
     some_partner = np.empty(one.max() + 1, other.dtype)
     some_partner[one] = other

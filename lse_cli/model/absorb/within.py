@@ -30,6 +30,7 @@ from lse_cli.errors import ModelError
 from lse_cli.exact.column import Exact
 from lse_cli.exact.rational import ONE, linear_sum, power_of_two, root
 from lse_cli.exact.rowwise import CellColumns, RowMap
+from lse_cli.executor import ordered_map
 from lse_cli.formula.terms import Formula
 from lse_cli.formula.tree import Name, Node
 from lse_cli.model.absorb.effects import solve_effects
@@ -116,7 +117,8 @@ def _level_sums(stats: SufficientStats, demeaning: _Demeaning) -> GroupSums:
     def of_block(features: Features) -> GroupSums:
         columns, ids = demeaning.remainder(features.block)
         values = np.vstack([np.ones(features.block.size), columns])
-        return GroupSums.of(ids, values * features.value(weights_node).doubles() if weights_node else values)
+        summed = GroupSums.roughly if len(ids) > 1 else GroupSums.of
+        return summed(ids, values * features.value(weights_node).doubles() if weights_node else values)
 
     parts = stats.scan(of_block, width)
     if len(demeaning.factors) > 1:
@@ -182,9 +184,11 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
 
     own_error = _ERROR_OF_SOLVER if len(factors) > 1 else _ERROR_OF_MEANS
     rounding = (from_inputs + own_error * demeaning.sizes) / np.where(is_explained, np.inf, left)
+    pairs = list(combinations(range(len(factors)), 2))
+    sets = ordered_map(lambda pair: connected_sets(combined.keys[pair[0]], combined.keys[pair[1]]), pairs, at_once=True)
     absorbed = Absorbed(
         factors,
-        {(i, j): connected_sets(combined.keys[i], combined.keys[j]) for i, j in combinations(range(len(factors)), 2)},
+        dict(zip(pairs, sets)),
         singletons=all_rows - stats.size,
         response=stats.spec.response,
         tss=design.gram.spread(design.response_column, design.constant_column),
