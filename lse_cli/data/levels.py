@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
@@ -15,6 +16,7 @@ from lse_cli.data.labels import find_level
 from lse_cli.errors import ModelError, UsageError, listing
 
 _ID_BITS = 31
+_FEW_LEVELS = 20
 
 
 class Levels:
@@ -143,5 +145,7 @@ def in_given_order(column: str, levels: Sequence[str], given: Sequence[str]) -> 
     if left_out := [level for position, level in enumerate(levels) if position not in set(order)]:
         unknown = [typed for typed, position in zip(given, found) if position is None]
         fault = f"has no level '{unknown[0]}', and " if unknown else ""
-        raise ModelError(f"--levels: {column} {fault}also has {listing(left_out)}. List every level.")
+        whole = shlex.quote(f"{column}={','.join([*(levels[position] for position in order), *left_out])}")
+        example = f", as in --levels {whole}" if len(levels) <= _FEW_LEVELS else ""
+        raise ModelError(f"--levels: {column} {fault}also has {listing(left_out)}. List every level{example}.")
     return order
