@@ -15,7 +15,7 @@ from lse_cli.errors import ModelError
 HEADER = ("y", "x", "z", "k", "w", "g", "h", "ok", "day")
 COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 TOKENS = [*"&|!<>=()\"'`,%-\\ \n", "==", "%in%", "c(", "is.na(", "row()", "TRUE", "NA", "center(", "log(", "pmin("]
-TOKENS += ["x", "g", "day", "1e999", "0", '"2020Q1"', '"25:00"', '"0001-01-01T00:00+23:59"']
+TOKENS += ["factor(", "x", "g", "day", "1e999", "0", '"2020Q1"', '"25:00"', '"0001-01-01T00:00+23:59"']
 TERMS = ["x", "z", "g", "h", "ok", "day", "factor(k)", "k", "g:h", "g * x", "g / h", "x:z", "z:h", "I(2 * x)"]
 TERMS += ["log(x)", "poly(x, 2)", "poly(z, 3, raw=TRUE)", "center(x):g", "scale(z)", "exp(scale(x) / 9)", "offset(z)"]
 TERMS += ["asinh(z)", "pmin(x, z)", "pmax(x, 4):h", "I(x / k)", "I(center(z) > 0)", 'center(g == "a")', "I(row())"]
@@ -63,6 +63,7 @@ def _comparison(rng):
             ("ok == TRUE", on(["ok"], lambda ok: ok.upper() == "TRUE")),
             (f'g %in% c("{label}", "b")', lambda row, _: row["g"] in (label, "b")),
             ("k %in% c(4, 10)", lambda row, _: row["k"] in ("4", "10")),
+            (f'factor(k) {equal} "6"', on("k", lambda k: (k == "6") == (equal == "=="))),
             ("is.na(z)", lambda row, _: not row["z"]),
             (f"row() {symbol} {3 * month}", lambda _, number: holds(number, 3 * month)),
         ]

@@ -100,6 +100,14 @@ def test_a_row_that_is_turned_away_may_have_no_logarithm():
     assert (outcome.returncode, outcome.stdout) == (0, b"2\n")
 
 
+def test_factor_compares_what_looks_like_numbers_as_labels(lse, table):
+    data = table(y=[1, 2, 4, 8], code=["01", "2", "x", "2"])
+    assert "factor(code)" in lse.error("fit", "y ~ 1", data, "--where", 'code != "x"')
+    for condition in ('factor(code) != "x"', 'factor(code) %in% c("01", "2")'):
+        assert lse("fit", "y ~ 1", data, "--where", condition, "--get", "n").out == "3\n"
+    assert "cannot be part" in lse.error("fit", "y ~ 1", data, "--where", "factor(code) > 1", status=2)
+
+
 def test_a_condition_can_be_a_weight(lse, data):
     assert lse("fit", "y ~ 1", data, "--weights", 'g == "a"', "--get", "estimate").out == "2.3\n"
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from lse_cli.cli.streams import is_ascii_only, is_terminal, on_interrupt
@@ -21,12 +21,14 @@ def progress() -> Iterator[None]:
     state, done = Progress(), Event()
     token = watched.set(state)
     thread = Thread(target=_show, args=(state, done), daemon=True)
-    thread.start()
+    with suppress(RuntimeError):  # no memory for its stack, so there is no bar
+        thread.start()
     try:
         yield
     finally:
         done.set()
-        thread.join()
+        if thread.ident:
+            thread.join()
         watched.reset(token)
 
 

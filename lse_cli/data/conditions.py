@@ -13,7 +13,7 @@ from lse_cli.data.block import Block, labels_frame, numbers_frame
 from lse_cli.data.dates import period_of
 from lse_cli.data.evaluate import OPERATORS, Evaluator, compared
 from lse_cli.errors import RowError
-from lse_cli.formula.derived import column_name, derived_in, plain_names_in
+from lse_cli.formula.derived import column_name, derived_in, label_column, plain_names_in
 from lse_cli.formula.tree import (
     Condition,
     Name,
@@ -23,6 +23,7 @@ from lse_cli.formula.tree import (
     Text,
     bare,
     names_in,
+    quoted,
     show,
     walk,
 )
@@ -95,6 +96,8 @@ class Conditions:
     def _compared(self, left: Node, operator: str, right: Node, wanted: Flags) -> Floats:
         if isinstance(left, Text):
             left, operator, right = right, operator.translate(str.maketrans("<>", "><")), left
+        if column := label_column(left):
+            left = Name(column)
         if self._is_label(left) != self._is_label(right) and self._has_gap(names_in(left, right)).all():
             return np.full(self._block.size, np.nan)  # an empty column is read as numbers, but might be anything
         if isinstance(left, Name) and isinstance(right, Text):
@@ -124,7 +127,10 @@ class Conditions:
     def _date(self, column: str, text: Text) -> Number:
         storage = self._block.storage.get(column)
         if not (storage and storage.is_date):
-            raise self._fail(f"{column} holds numbers, and cannot be compared with the text {show(text)}.")
+            raise self._fail(
+                f"{column} holds numbers, and cannot be compared with the text {show(text)}. "
+                f"Leave out the quotes, or write factor({quoted(column)}) if they are labels."
+            )
         days = days_since_1970(text.value)
         if days is None:
             raise self._fail(f'{column} holds dates. Write {show(text)} as year-month-day, as in "2024-01-31".')

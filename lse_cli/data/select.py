@@ -15,8 +15,8 @@ from lse_cli.data.conditions import Conditions
 from lse_cli.data.evaluate import Evaluator
 from lse_cli.data.source import Columns
 from lse_cli.errors import counted, listing
-from lse_cli.formula.derived import column_name
-from lse_cli.formula.tree import Condition, Name, Node, RowNumber, Text, bare, names_in, show, walk
+from lse_cli.formula.derived import column_name, label_column
+from lse_cli.formula.tree import Condition, Name, Node, RowNumber, Text, bare, names_in, show, substituted, walk
 
 ZERO_WEIGHT = "weight 0"
 
@@ -69,9 +69,11 @@ class Selection:
             for name in names_in(*(operand for operand in part.operands if isinstance(bare(operand), Name)))
         }
         known = {*self.used.numbers, *self.used.either, *as_labels.intersection(self.used.labels)}
-        more = [name for name in names_in(*self.where, *self.derived) if name not in known]
+        unforced = (substituted(node, _blank_if_factor) for node in (*self.where, *self.derived))
+        more = [name for name in names_in(*unforced) if name not in known]
+        labels = tuple(dict.fromkeys([*self.used.labels, *filter(None, map(label_column, parts))]))
         counts_rows = any(isinstance(part, RowNumber) for part in parts)
-        return replace(self.used, either=(*self.used.either, *more), with_row_numbers=counts_rows)
+        return replace(self.used, labels=labels, either=(*self.used.either, *more), with_row_numbers=counts_rows)
 
     def select(self, block: Block) -> Selected:
         conditions = Conditions(block, self.label_key)
@@ -137,6 +139,10 @@ def _require_positive(name: str, node: Node, conditions: Conditions, wanted: Fla
         )
 
     conditions.calculated(node, wanted, check)
+
+
+def _blank_if_factor(node: Node) -> Node | None:
+    return Text("") if label_column(node) else None
 
 
 def _reason(node: Node) -> str:

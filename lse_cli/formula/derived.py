@@ -34,6 +34,14 @@ def _needs_more_than_numbers(node: Node) -> bool:
     return isinstance(node, Text | RowNumber) or (isinstance(node, Condition) and node.operator == "is.na")
 
 
+def label_column(node: Node) -> str | None:
+    """The column of `factor(x)`, which in a comparison with text says that x holds labels whatever they look like."""
+    match node:
+        case Call("factor", Name(name)):
+            return name
+    return None
+
+
 def column_name(node: Node) -> str:
     return show(node, quoted)
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NoReturn
 
 from lse_cli import limits
 from lse_cli.errors import UsageError, likely_slips, listing
 from lse_cli.formula.derived import FITTED_TRANSFORMS as FITTED_TRANSFORMS
-from lse_cli.formula.derived import fitted_in, is_derived
+from lse_cli.formula.derived import fitted_in, is_derived, label_column
 from lse_cli.formula.tree import (
     COMPARISONS,
     NAME,
@@ -26,6 +26,7 @@ from lse_cli.formula.tree import (
     bare,
     children,
     show,
+    substituted,
     walk,
 )
 
@@ -268,6 +269,7 @@ def _if_logical(node: Node, other: Node) -> Node:
 
 def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = ()) -> None:
     """Refuse what has a meaning among terms, but none as a number."""
+    node = substituted(node, _without_factor)
     _check_operands(Wrapped("(", node), typed)
     for part in walk(node):
         if isinstance(part, Dot):
@@ -280,6 +282,13 @@ def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = 
             cause = f"{show(fitted[0])} cannot share a condition with text, is.na() or row(). Give each its own I()."
             typed.fail(fitted[0].at, cause)
         _check_operands(part, typed)
+
+
+def _without_factor(node: Node) -> Node | None:
+    """Beside text, factor(x) is as good as x."""
+    if not isinstance(node, Condition) or not any(isinstance(operand, Text) for operand in node.operands):
+        return None
+    return replace(node, operands=tuple(children(each)[0] if label_column(each) else each for each in node.operands))
 
 
 def _check_operands(node: Node, typed: TypedText) -> None:
