@@ -26,7 +26,10 @@ def texts_of_flags(flags: Flags, is_missing: Flags | None = None) -> Texts:
 
 def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
     """None if some are not text, numbers or times. With `are_stored`, text on its own is always labels."""
-    types = set(map(type, cells)) - _MISSING_TYPES
+    types = set(map(type, cells))
+    if types <= {float, type(None)}:
+        return Numbers(np.array(cells, np.float64))
+    types -= _MISSING_TYPES
     texts = {kind for kind in types if issubclass(kind, str | bool | np.bool_)}
     numbers = {kind for kind in types - texts if issubclass(kind, int | float | Decimal | np.integer | np.floating)}
     times = {kind for kind in types if issubclass(kind, date | time | timedelta)}

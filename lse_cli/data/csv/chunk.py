@@ -96,7 +96,8 @@ class Chunk:
     def _cells(self, request: Request) -> tuple[Records, Cells | None]:
         """Parse first, and check each row only if something then looks amiss."""
         cut, dialect, cells = self.cut, self.dialect, None
-        is_plain = not (cut.repeats_header or len(cut.quotes.opens) or len(cut.data) > limits.LINE_BYTES)
+        has_quotes = dialect.has_quotes and b'"' in cut.data
+        is_plain = not (cut.repeats_header or has_quotes or len(cut.data) > limits.LINE_BYTES)
         if dialect.is_regular and is_plain and b"\0" not in cut.data:
             records = Records(tidied(cut.data) if BYTE_ORDER_MARK[:1] in cut.data else cut.data, dialect)
             with suppress(UnevenRows):

@@ -11,7 +11,7 @@ import numpy as np
 
 from lse_cli import limits
 from lse_cli.data.csv.dialect import Dialect, count_lines, refuse_endless_line, refuse_zeroed_end, tidied
-from lse_cli.data.csv.quotes import Quotes, find_quotes, unclosed
+from lse_cli.data.csv.quotes import find_quotes, is_surely_unquoted, unclosed
 from lse_cli.data.csv.stream import TextStream
 from lse_cli.data.footer import LAST_ROWS, is_title, second_table_cause, summary_footer
 from lse_cli.data.table import LineFault
@@ -34,7 +34,6 @@ def block_size(fields: int, row_bytes: float) -> int:
 @dataclass(frozen=True)
 class Cut:
     data: bytes  # whole rows, ending with a line end
-    quotes: Quotes
     repeats_header: bool
     is_last: bool
     bytes_read: int
@@ -55,18 +54,24 @@ class Cutter:
                 break
             repeats_header = self._has_header(buffer)
             has_lone_returns = buffer.find(b"\r", buffer.rfind(b"\n") + 1, -1) >= 0
-            if repeats_header or has_lone_returns or b'"' in buffer:
+            if repeats_header or has_lone_returns:
                 buffer = tidied(buffer)
-            # The last rows wait, in case they are a footer. One more does, as it may be incomplete.
-            kept = self._before_last_rows(buffer, len(buffer), (self._skip_footer or 0) + 2)
+            kept, end = self._edges(buffer)
             if repeats_header:
                 self._refuse_second_table(buffer, kept)
-            data, quotes = self._whole_rows(buffer[: self._before_last_rows(buffer, kept, LAST_ROWS)])
-            if data:
-                yield Cut(data, quotes, repeats_header, False, stream.new_bytes())
-                buffer, nearby = buffer[len(data) :], (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:]
+            if not is_surely_unquoted(buffer, end, self._dialect):
+                buffer = tidied(buffer)
+                end = self._before_open_quote(buffer[: self._edges(buffer)[1]])
+            if data := buffer[:end]:
+                yield Cut(data, repeats_header, False, stream.new_bytes())
+                buffer, nearby = buffer[end:], (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:]
             refuse_endless_line(buffer)
         yield from self._last_cut(buffer, nearby)
+
+    def _edges(self, buffer: bytes) -> tuple[int, int]:
+        """Where the rows end that --skip-footer surely keeps, and where those end that cannot be a footer at all."""
+        kept = self._before_last_rows(buffer, len(buffer), (self._skip_footer or 0) + 2)  # a cut-off row, and a fence
+        return kept, self._before_last_rows(buffer, kept, LAST_ROWS)
 
     def _last_cut(self, buffer: bytes, nearby: bytes) -> Iterator[Cut]:
         buffer = self._completed(buffer)
@@ -76,12 +81,9 @@ class Cutter:
             return
         if repeats_header := self._has_header(data):
             self._refuse_second_table(buffer, end)
-        quotes = find_quotes(data, self._dialect)
-        if len(quotes.closes) and quotes.closes[-1] == len(data):
-            raise unclosed(data, int(quotes.opens[-1]))
         if self._skip_footer is None:
             self._refuse_summaries(data, (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:])
-        yield Cut(data, quotes, repeats_header, True, self._stream.new_bytes())
+        yield Cut(data, repeats_header, True, self._stream.new_bytes())
 
     def _completed(self, buffer: bytes) -> bytes:
         """The end of the file, with a line end."""
@@ -114,13 +116,14 @@ class Cutter:
         first, last = buffer.find(b"\n", len(buffer.rstrip(self._dialect.blank_bytes))), buffer.rfind(b"\n")
         return buffer if first < 0 else buffer[:first] + b"\n" * buffer.count(b"\n", first, last) + buffer[last:]
 
-    def _whole_rows(self, data: bytes) -> tuple[bytes, Quotes]:
+    def _before_open_quote(self, data: bytes) -> int:
+        """The end of the last row that has no quoted field left open."""
         quotes, end = find_quotes(data, self._dialect), len(data)
         if len(quotes.closes) and quotes.closes[-1] == end and end - quotes.opens[-1] > limits.LINE_BYTES:
             raise unclosed(data, int(quotes.opens[-1]))
         while end and len(quotes.opens) and quotes.cover(np.array([end - 1]))[0]:
-            end = data.rfind(b"\n", 0, quotes.before(end).opens[-1]) + 1
-        return data[:end], quotes.before(end)
+            end = data.rfind(b"\n", 0, quotes.opens[np.searchsorted(quotes.opens, end) - 1]) + 1
+        return end
 
     def _has_header(self, data: bytes) -> bool:
         """The search for one byte is far quicker than for all of it, and most data lack one or another."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lse_cli.arrays import Flags, Ints
-from lse_cli.data.csv.dialect import SPACES, Dialect, count_lines
+from lse_cli.data.csv.dialect import BYTE_ORDER_MARK, SPACES, Dialect, count_lines
 from lse_cli.data.table import LineFault
 
+_RUNS_LOOKED_AT = 64
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+(")?[ \t\0]*')
 
 
@@ -21,10 +22,6 @@ class Quotes:
     def cover(self, positions: Ints) -> Flags:
         inside: Flags = np.searchsorted(self.opens, positions) > np.searchsorted(self.closes, positions)
         return inside
-
-    def before(self, end: int) -> "Quotes":
-        count = np.searchsorted(self.opens, end)
-        return Quotes(self.opens[:count], self.closes[:count], self.is_padded)
 
 
 NO_QUOTES = Quotes(np.empty(0, np.intp), np.empty(0, np.intp))
@@ -39,6 +36,23 @@ def quotes_advice(line: bytes) -> str:
 def unclosed(data: bytes, start: int) -> LineFault:
     line = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start)]
     return LineFault(count_lines(data, start), f"a quote opens here and is not closed. {quotes_advice(line)}")
+
+
+def is_surely_unquoted(data: bytes, end: int, dialect: Dialect) -> bool:
+    """Whether the last few quotes before `end` prove that no field is open there.
+
+    An even run of quotes changes nothing. An odd one after ordinary text closes a field or is itself text.
+    """
+    for _ in range(_RUNS_LOOKED_AT):
+        end = last = data.rfind(b'"', 0, end) if dialect.has_quotes else -1
+        if last < 0:
+            return True
+        while end and data[end - 1] == ord('"'):
+            end -= 1
+        if (last - end) % 2 == 0:
+            may_start_field = dialect.separator.encode() + b"\n\r\t \0" + BYTE_ORDER_MARK[-1:]
+            return end > 0 and data[end - 1] not in may_start_field
+    return False
 
 
 def find_quotes(data: bytes, dialect: Dialect) -> Quotes:

@@ -9,7 +9,7 @@ from lse_cli import limits
 from lse_cli.arrays import Flags, Ints
 from lse_cli.data.csv.cutting import Cut
 from lse_cli.data.csv.dialect import SPACES, Dialect, tidied, too_long, without_nuls
-from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_dittos
+from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_dittos, unclosed
 from lse_cli.data.footer import LAST_ROWS
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
@@ -28,7 +28,10 @@ class Records:
 
 
 def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
-    data, quotes = without_nuls(tidied(cut.data), dialect.separator), cut.quotes
+    data = without_nuls(tidied(cut.data), dialect.separator)
+    quotes = find_quotes(data, dialect)
+    if len(quotes.closes) and quotes.closes[-1] == len(data):
+        raise unclosed(data, int(quotes.opens[-1]))
     if dialect.separator == SPACES:
         repeatable = tuple(b"\t".join(line.split()) for line in dialect.repeatable)
         data, dialect = _with_tabs(data, quotes), replace(dialect, separator="\t", repeatable=repeatable)

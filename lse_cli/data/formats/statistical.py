@@ -149,13 +149,19 @@ class _Chunks:
         size = len(columns.get(names[0], ()))
         pieces = []
         for first in range(0, size, step):
-            arrays = {at: (own, columns[own.name][first : first + step]) for at, own in self.variables.items()}
-            pieces.append(StoredPiece(self.names, arrays, min(step, size - first), _raw_column))
+            arrays = {
+                at: _raw_column(own, columns[own.name][first : first + step]) for at, own in self.variables.items()
+            }
+            pieces.append(StoredPiece(self.names, arrays, min(step, size - first), _as_it_is))
         return pieces
 
 
-def _raw_column(array: tuple[_Variable, list[Any]]) -> Raw | None:
-    variable, cells = array
+def _as_it_is(column: Raw | None) -> Raw | None:
+    """A chunk is converted at once, as Python's numbers take four times the memory."""
+    return column
+
+
+def _raw_column(variable: _Variable, cells: list[Any]) -> Raw | None:
     column = of_objects(cells, are_stored=True)
     if not isinstance(column, Numbers):
         return column
