@@ -195,3 +195,18 @@ def test_twenty_factors_never_build_their_grid(lse, table):
 )
 def test_an_unknown_factor_or_level_says_what_to_type(lse, formula, options, words):
     assert words in lse.error("anova", formula, TEETH, *options)
+
+
+def test_at_refuses_a_column_that_it_cannot_set_everywhere(lse):
+    arguments = "fit", "mpg ~ factor(am) + wt + I(wt > 3 & hp > 150)", SAMPLES / "cars.csv", "--at", "wt=2"
+    assert "inside the condition" in lse.error(*arguments, status=2)
+
+
+def test_a_function_of_coefficients_takes_the_slopes_of_the_strata(lse, table):
+    rng = np.random.default_rng(0)
+    block = np.repeat(range(6), 4)
+    x = (block + rng.normal(size=24)).round(2)
+    path = table(y=(x - 3 * block + rng.normal(size=24)).round(2), x=x, a=list("pqrs") * 6, block=block)
+    questions = "--estimate", "a[q]", "--estimate", "exp(a[q])"
+    plain, raised = lse.report("anova", "y ~ a + I(x) + Error(block)", path, *questions).column("estimates", "estimate")
+    assert raised == close(np.exp(plain))

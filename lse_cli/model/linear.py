@@ -183,7 +183,12 @@ class LinearModel(Model):
         ]
 
     def contrasts(self, expressions: Sequence[Expression]) -> Contrasts:
-        return Contrasts(self.solution, self._functions(expressions))
+        solution = self.solution
+        if self.design.formula.error_terms:
+            from lse_cli.model.strata import stratified_fit
+
+            solution, _ = self.once(stratified_fit)
+        return Contrasts(solution, self._functions(expressions))
 
     def require_estimable(self, contrasts: Contrasts, texts: Sequence[str]) -> Contrasts:
         for index in np.flatnonzero(~contrasts.is_estimable).tolist():

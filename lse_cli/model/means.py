@@ -14,8 +14,9 @@ from lse_cli.core.contrasts import Contrasts
 from lse_cli.data.conditions import days_since_1970
 from lse_cli.design.naming import assignments, find_factor, level_position, no_such_factor
 from lse_cli.errors import InputError, ModelError, UsageError, listing, suggestion
-from lse_cli.formula.derived import numbers_in
+from lse_cli.formula.derived import derived_in, numbers_in
 from lse_cli.formula.parser import NUMBER
+from lse_cli.formula.terms import Formula
 from lse_cli.formula.tree import names_in, quoted
 from lse_cli.model.anova import term_test
 from lse_cli.model.grid import ReferenceGrid
@@ -71,6 +72,7 @@ class Held:
             for typed, value in assignments(text):
                 typed = typed.strip(" `")
                 factor, covariate = find_factor(plan, typed), covariates.get(typed, covariates.get(typed.casefold()))
+                _refuse_inside_condition(plan.spec.formula, typed)
                 if factor in held.levels or covariate in held.covariates:
                     raise UsageError(f"--at gives {typed} two values. Run once for each.")
                 if factor:
@@ -84,6 +86,13 @@ class Held:
                 hint = suggestion(typed, [*plan.covariates, *plan.factors], "predictors")
                 raise ModelError(f"--at: the model has no predictor '{typed}'. {hint}")
         return held
+
+
+def _refuse_inside_condition(formula: Formula, typed: str) -> None:
+    """Such a condition is worked out as the rows are read, and is from then on a column that --at cannot reach."""
+    for condition in derived_in(*formula.variables, *formula.offsets):
+        if typed.casefold() in map(str.casefold, names_in(condition)):
+            raise UsageError(f"--at cannot set {typed} inside the condition {show(condition)}. Make that a column.")
 
 
 def _number(column: str, text: str, is_date: bool) -> Fraction:
