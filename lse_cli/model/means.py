@@ -17,7 +17,7 @@ from lse_cli.errors import InputError, ModelError, UsageError, listing, suggesti
 from lse_cli.formula.derived import derived_in, numbers_in
 from lse_cli.formula.parser import NUMBER
 from lse_cli.formula.terms import Formula
-from lse_cli.formula.tree import names_in, quoted
+from lse_cli.formula.tree import names_in, quoted, show
 from lse_cli.model.anova import term_test
 from lse_cli.model.grid import ReferenceGrid
 from lse_cli.model.linear import LinearModel
