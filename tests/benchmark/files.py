@@ -75,10 +75,8 @@ def visits(rng, rows):
 
 def workers(rng, rows, columns, firms_are, has_text_ids=False):
     """Ten years of each worker, and a firm for every 23 workers."""
-    count, firms = rows // 10, max(2, round(rows * 8700 / 2_000_000))
+    count, firms = rows // 10, max(2, round(rows / 230))
     worker, year = np.divmod(np.arange(rows), 10)
-    if firms_are == "chain":  # year by year, so that each worker moves along the firms
-        year, worker = np.divmod(np.arange(rows), count)
     if firms_are == "near":  # 8% move each year, all but 1 in 100 of them to a firm close by
         is_far = rng.random((count, 10)) < 0.01
         steps = np.where(is_far, rng.integers(0, firms, (count, 10)), rng.integers(-10, 11, (count, 10)))
