@@ -78,9 +78,11 @@ def test_the_last_row_may_settle_the_decimal_mark_and_so_may_an_unused_column(co
     assert column(["1.300"] * 90 + ["2.5"])["x"][0] == Fraction("1.3")
     with pytest.raises(InputError, match="--thousands"):
         column(["1.300"] * 90 + ["902"])
-    for separator in ",;\t":
-        rows = "x,z\n" + "1.300,1\n" * 90 + '1.200,"2?5"\n'
+    rows = "x,z\n" + "1.300,1\n" * 90 + '1.200,"2?5"\n'
+    for separator in ";\t":
         assert read(table(rows.replace(",", separator).replace("?", ",")), "x")["x"][0] == 1300
+    with pytest.raises(InputError, match="--thousands"):  # between commas, "2,5" may be a list
+        read(table(rows.replace("?", ",")), "x")
 
 
 def test_each_file_has_its_own_conventions_and_borrows_those_it_leaves_open(table):

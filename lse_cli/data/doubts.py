@@ -48,7 +48,7 @@ def misfits(judge: Judge) -> Iterator[Doubt]:
 
 
 def doubts(judge: Judge) -> Iterator[Doubt]:
-    for sighting, name, mark in judge.doubtful_numbers():
+    for sighting, name, mark, _ in judge.usage.doubtful_numbers(judge.numeric):
         cause = f"in column '{name}', {sighting.text} could be a decimal or a number of thousands."
         yield Doubt(sighting.row, name, f"{cause} Use --decimal '{mark}' or --thousands '{mark}' to say which.")
     for name, column in judge.schema.columns.items():
@@ -133,7 +133,7 @@ def _date_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
             name,
             f"column '{name}' holds dates, but {clock.text or 'this cell'} is only a time. Give it its date.",
         )
-    for table, order in judge.orders[name].items():
+    for table, order in judge.usage.orders[name].items():
         own = judge.evidence.by_table[table][name]
         if not order and (swappable := own.first(Fact.SWAPPABLE)):
             cause = f"in column '{name}', {swappable.text} could have the day or the month first."

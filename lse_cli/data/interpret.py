@@ -199,8 +199,7 @@ class Interpretation:
             times = read.as_dates_by_pattern(survey, column.pattern, how.options.first_year)
             values, remainders = _with_nanoseconds(times)
         elif column.kind is Kind.DATES:
-            is_month_first = name in how.conventions.month_first
-            times = read.as_dates(survey, "mdy" if is_month_first else "dmy", how.options.first_year, self._seen[name])
+            times = read.as_dates(survey, how.conventions.order(name), how.options.first_year, self._seen[name])
             values, remainders = _with_nanoseconds(times)
         else:
             values = read.as_yes_no(survey) if column.kind is Kind.YES_NO else read.as_periods(survey)

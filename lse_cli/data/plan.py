@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from lse_cli.data.categories import KnownLevels
-from lse_cli.data.decide import Extent, Judge
+from lse_cli.data.conventions import Extent
+from lse_cli.data.decide import Judge
 from lse_cli.data.evidence import Evidence
 from lse_cli.data.interpret import Interpretation, Interpreter
 from lse_cli.data.labels import folded

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from lse_cli.data.block import Block
-from lse_cli.data.decide import Extent, Judge
+from lse_cli.data.conventions import Extent
+from lse_cli.data.decide import Judge
 from lse_cli.data.doubts import Doubt, doubts, misfits
 from lse_cli.data.evidence import Evidence
 from lse_cli.data.interpret import CellFault

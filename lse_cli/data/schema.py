@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from lse_cli.data.dates import Order
 from lse_cli.formula.tree import quoted
 
 
@@ -31,6 +32,9 @@ class Conventions:
 
     decimal: str = "."
     month_first: frozenset[str] = frozenset()  # the columns of dates in which it is
+
+    def order(self, column: str) -> Order:
+        return "mdy" if column in self.month_first else "dmy"
 
 
 @dataclass(frozen=True)
