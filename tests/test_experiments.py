@@ -9,6 +9,8 @@ import pytest
 from conftest import SAMPLES, close
 from scipy import stats
 
+import lse_cli
+
 CARS, OATS, TEETH = (SAMPLES / f"{name}.csv" for name in ("cars", "oats", "teeth"))
 SPLIT_PLOT = "yield ~ variety * nitrogen + Error(block/variety)"
 VISITS = (
@@ -215,3 +217,42 @@ def test_cross_products_are_those_of_the_weighted_design(lse):
     z = np.column_stack([np.ones(32), data.hp, data.cyl == 6, data.cyl == 8, data.mpg])
     report = lse.report("fit", "mpg ~ hp + factor(cyl)", CARS, "--weights", "wt", "-t", "cross_products")
     assert report.column("cross_products", "value") == close((z.T * data.wt.to_numpy() @ z).ravel())
+
+
+def wide_file(table, sizes):
+    """Subjects are numbered from 1 in each group."""
+    values = np.random.default_rng(0).normal(size=(3, sum(sizes))).round(2)
+    ids, groups = [at for size in sizes for at in range(size)], np.repeat(["f", "m"], sizes)
+    return table(id=ids, sex=groups, t1=values[0], t2=values[1], t3=values[2]), "--stack", "time=t1,t2,t3"
+
+
+def test_subjects_numbered_within_groups_get_the_error_term_that_tells_them_apart(lse, table, tiny_blocks):
+    unequal = wide_file(table, [9, 6])
+    assert "sex:id in Error()" in lse.error("anova", "value ~ sex * time + Error(id/time)", *unequal)
+    by_id, by_row = (
+        lse.report("anova", f"value ~ sex * time + Error({unit}/time)", *unequal) for unit in ("sex:id", "row")
+    )
+    assert by_row.column("strata", "p_value") == by_id.column("strata", "p_value")
+    assert "stacked_rows" not in by_id.notes | by_row.notes
+    for formula in ("value ~ sex * time", "value ~ sex * time + Error(id/time)"):
+        assert "Error(row/time)" in lse.report("anova", formula, *wide_file(table, [6, 6])).notes["stacked_rows"]
+    assert "the factor row" in lse.error("anova", "value ~ time + Error(factor(row()))", *unequal, status=2)
+
+
+def test_the_plot_of_a_split_plot_has_the_residuals_of_its_subplots():
+    oats = SAMPLES / "oats.csv"
+    figure = lse_cli.anova("yield ~ variety * nitrogen + Error(block/variety)", oats, plot=True).figure
+    [points] = (marks for marks in figure.panels[-2].marks if marks.kind == "points")
+    assert points.y @ points.y == close(7968.75)  # R: the residual sum of squares of Within
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (("len ~ dose", "--level", "0.05"), "low_level"),
+        (("len ~ dose + I(dose^2)",), "factor_and_covariate"),
+        (("len ~ supp * dose", "--estimate", "dose[2]"), "baseline_effects"),
+    ],
+)
+def test_a_command_that_is_often_a_slip_gets_a_note(lse, arguments, code):
+    assert code in lse.report("anova", *arguments, SAMPLES / "teeth.csv").notes

@@ -9,6 +9,7 @@ from typing import Any
 
 from lse_cli.api.advice import advice_notes, check_factors, with_advice
 from lse_cli.api.by_group import GroupOutcome, by_group
+from lse_cli.api.cautions import cautions
 from lse_cli.api.commands import ANOVA, ANOVA1, BLUE_CHECK, Job
 from lse_cli.api.engine import engine, opened, paths_of, write_whole
 from lse_cli.api.options import require
@@ -102,7 +103,7 @@ def _analysis(
     model = _fitted(job, stats)
     analysis = Analysis(job.command.kind, model, resolved.questions, store)
     advice = advice_notes(job, model, resolved.questions.covariance) if isinstance(model, LinearModel) else []
-    return analysis, fit_notes(analysis) + advice
+    return analysis, [*fit_notes(analysis), *advice, *cautions(job, stats)]
 
 
 def _applies(job: Job, spec: TableSpec, analysis: Analysis) -> bool:

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 Total = TypeVar("Total")
 
 VALUE = "value"
+ROW = "row"  # a factor that tells which row of the source a value came from, unless the source has such a column
 
 
 class MixedStackError(ModelError):
@@ -35,6 +36,7 @@ class Stack:
     columns: tuple[str, ...]
     # With one group to a column, the columns have no order, and an empty cell only means that its group is smaller.
     is_ragged: bool = False
+    labels_rows: bool = False  # it adds ROW
 
     def apply(self, work: Callable[[Block], Result], block: Block) -> Result:
         try:
@@ -57,6 +59,8 @@ class Stack:
         names = [name for name in block.numbers.columns if name != VALUE]
         labels = {str(name): (repeated.codes(str(name)), block.categories(str(name))) for name in block.labels}
         labels[self.factor] = np.tile(np.arange(count), block.size), pd.Index(np.array(self.columns, object))
+        if self.labels_rows:
+            labels[ROW] = np.arange(block.size).repeat(count), pd.Index(block.rows.astype(np.int64) + 1)
         stacked = Block(
             numbers_frame([VALUE, *names], np.vstack([values, repeated.numbers[names].to_numpy().T])),
             labels_frame(labels, len(values)),
@@ -104,6 +108,11 @@ class StackedSource:
         return [*(name for name in self.source.columns if name not in self.stack.columns), self.stack.factor, VALUE]
 
     @property
+    def _added(self) -> tuple[str, ...]:
+        is_row_free = ROW not in map(str.casefold, (*self.source.columns, self.stack.factor))
+        return (self.stack.factor, VALUE, ROW) if is_row_free else (self.stack.factor, VALUE)
+
+    @property
     def is_cheap_to_read(self) -> bool:
         return self.source.is_cheap_to_read
 
@@ -112,7 +121,7 @@ class StackedSource:
         return self.source.progress
 
     def find_column(self, typed: str) -> str:
-        new = {name.casefold(): name for name in (self.stack.factor, VALUE)}
+        new = {name.casefold(): name for name in self._added}
         try:
             return new.get(typed.strip().casefold()) or self.source.find_column(typed)
         except InputError as error:
@@ -128,8 +137,12 @@ class StackedSource:
         if self.stack.factor in columns.numbers or VALUE in columns.labels:
             raise InputError(f"after --stack, {self.stack.factor} holds labels and {VALUE} holds numbers.")
 
+        stack = replace(self.stack, labels_rows=ROW in self._added and ROW in columns.names)
+        if stack.labels_rows and ROW in columns.numbers:
+            raise InputError(f"after --stack, {ROW} holds labels.")
+
         def others(names: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(name for name in names if name not in (self.stack.factor, VALUE))
+            return tuple(name for name in names if name not in self._added)
 
         def fold_stacked(results: Iterator[tuple[int, Result]]) -> Total:
             return fold((offset * len(self.stack.columns), result) for offset, result in results)
@@ -140,9 +153,10 @@ class StackedSource:
             labels=others(columns.labels),
             either=others(columns.either),
             yes_no=others(columns.yes_no),
+            with_row_numbers=columns.with_row_numbers or stack.labels_rows,
         )
-        total, reading = self.source.read(own, partial(self.stack.apply, work), fold_stacked, executor)
-        return total, _StackedReading(reading, self.stack)
+        total, reading = self.source.read(own, partial(stack.apply, work), fold_stacked, executor)
+        return total, _StackedReading(reading, stack)
 
 
 @dataclass(frozen=True)
@@ -167,6 +181,8 @@ class _StackedReading:
         return self.reading.notes
 
     def levels(self, column: str, categories: Sequence[str]) -> tuple[list[str], list[int]]:
+        if column == ROW and self.stack.labels_rows:
+            return list(categories), sort_order(categories)
         if column != self.stack.factor:
             return self.reading.levels(column, categories)
         names = list(categories)

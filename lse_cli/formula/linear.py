@@ -131,6 +131,9 @@ class Vocabulary:
                 found = next((exact for exact in (spelled, spelled.strip("`")) if exact in self._positions), name), end
         if not found and not _FUNCTION.match(text, at) and (unknown := _NAME_LIKE.match(text, at)):
             hint = suggestion(unknown[0], self._names, "coefficients")
+            factor, bracket, _ = unknown[0].partition("[")
+            if bracket and any(name.startswith(factor + bracket) for name in self._names):
+                hint = f"If that level is the baseline, its coefficient is 0: leave it out. {hint}"
             raise ModelError(f"{option}: the model has no coefficient '{unknown[0]}'. {hint}")
         return found
 

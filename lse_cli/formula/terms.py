@@ -138,6 +138,9 @@ def factor_column(variable: Node) -> str | None:
 def _factors(node: Node, typed: TypedText, place: str) -> tuple[Crossed, ...]:
     """The terms of a part of the formula in which every variable is a factor."""
     for part in walk(node):
+        if isinstance(part, RowNumber):
+            typed.fail(part.at, f"row() cannot go {place}. After --stack, the factor row tells the file's rows apart.")
+    for part in walk(node):
         if isinstance(part, Dot | Number) or (isinstance(part, Call) and not factor_column(part)):
             typed.fail(part.at, f"only the names of factors go {place}. Put {show(part, quoted)} among the predictors.")
     algebra = _Algebra(typed, ())

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lse_cli.arrays import Bigs, Ints
-from lse_cli.data.group_sums import GroupSums
+from lse_cli.arrays import Bigs, Floats, Ints
+from lse_cli.data.group_sums import GroupSums, total_by_id
 from lse_cli.data.levels import Crossing, distinct, first_rows
 from lse_cli.design.basis import flat_cells
 from lse_cli.design.features import CONSTANT
@@ -47,6 +47,9 @@ class Units:
     def is_equal(self) -> bool:
         return bool(self.sizes.min() == self.sizes.max())
 
+    def ids(self, rows: FittedRows) -> Ints:
+        return self.crossing.ids([rows.block.labels[name] for name in self.columns])
+
     def lies_within(self, other: Units) -> bool:
         return distinct([self.of_cells, other.of_cells])[1] == self.count
 
@@ -75,6 +78,11 @@ def incomplete(model: LinearModel, partitions: Sequence[Units], cause: str) -> M
             f"{column} looks like a measurement, and Error() takes only factors.",
             f"For a covariate, take it out of Error() and add center({quoted(column)}) to the formula.",
         )
+    if group := _renumbered_within(model, outer, partitions):
+        return ModelError(
+            f"the units of {outer.name} differ in size, so {cause}. They are all alike within each {group}.",
+            f"If they are numbered afresh in each {group}, write {quoted(group)}:{quoted(column)} in Error().",
+        )
     is_odd = inner.sizes != inner.full_size
     inner_labels = inner.labels(model)
     first = min(np.flatnonzero(is_odd).tolist(), key=lambda unit: [own[unit] for own in inner_labels.values()])
@@ -89,6 +97,24 @@ def incomplete(model: LinearModel, partitions: Sequence[Units], cause: str) -> M
     which = "it" if is_odd.sum() == 1 else f"all {is_odd.sum():,}"
     where = shlex.quote(_without(labels, left_out))
     return ModelError(problem, f"Error() needs complete units. Mend {which}, or add --where {where}.")
+
+
+def _renumbered_within(model: LinearModel, units: Units, partitions: Sequence[Units]) -> str | None:
+    """A factor within whose levels the units are of one size, as when each group's subjects are numbered from 1."""
+    in_error = {name for each in partitions for name in each.columns}
+    if len(units.columns) == 1 and not partitions[-1].is_equal and len(partitions) > 2:
+        for factor in (name for name in model.stats.factors if name not in in_error):
+            sizes = _cell_counts(model, [*units.columns, factor]).sums[0]
+            if sizes.min() == sizes.max() > 1:
+                return factor
+    return None
+
+
+def _cell_counts(model: LinearModel, columns: Sequence[str]) -> GroupSums:
+    def by_cell(rows: FittedRows) -> GroupSums:
+        return GroupSums.of([rows.block.labels[name] for name in columns], np.ones((1, rows.size)))
+
+    return GroupSums.total(model.scan(by_cell))
 
 
 def _without(labels: dict[str, list[str]], units: list[int]) -> str:
@@ -109,11 +135,7 @@ def error_units(model: LinearModel) -> list[Units]:
     """The whole, and then the units of each error term; coarser ones before those within them."""
     terms = model.design.formula.error_terms
     columns = list(dict.fromkeys(name for term in terms for name in term))
-
-    def by_cell(rows: FittedRows) -> GroupSums:
-        return GroupSums.of([rows.block.labels[name] for name in columns], np.ones((1, rows.size)))
-
-    cells = GroupSums.total(model.scan(by_cell))
+    cells = _cell_counts(model, columns)
     counts = cells.sums[0].astype(np.int64)
     found = [Units((), Crossing(1), np.zeros(len(cells), np.intp), counts.sum(keepdims=True))]
     for term in terms:
@@ -147,7 +169,7 @@ def unit_sums(model: LinearModel, units: Units) -> Bigs:
     cell_counts = [int(cells.max()) + 1 for cells in basis.cells]
 
     def of_block(rows: FittedRows) -> tuple[Ints, list[Products]]:
-        ids = units.crossing.ids([rows.block.labels[name] for name in units.columns])
+        ids = units.ids(rows)
         own, count = distinct([ids])
         ones, tables = [rows.features.feature(CONSTANT)], []
         for group, cells in zip(rows.inputs, cell_counts):
@@ -166,3 +188,20 @@ def unit_sums(model: LinearModel, units: Units) -> Bigs:
         sums = total.total([ONE], own_units) * bigs(r.numerator for r in ratios) // bigs(r.denominator for r in ratios)
         on_basis.append(sums.reshape(units.count, -1).T)
     return WholeCombinations(design.gram_columns, design.products.units).of(np.vstack(on_basis))
+
+
+def lowest_residuals(model: LinearModel) -> Callable[[FittedRows], Floats]:
+    """Those of the last stratum: the residuals less their mean in each unit, for one error term after another."""
+    swept: list[tuple[Units, Floats]] = []
+
+    def residuals(rows: FittedRows) -> Floats:
+        return rows.residuals() - sum((means[units.ids(rows)] for units, means in swept), np.zeros(rows.size))
+
+    def sums_in(units: Units) -> Floats:
+        parts = model.scan(lambda rows: GroupSums.of([units.ids(rows)], residuals(rows)[None]))
+        return np.asarray(total_by_id(parts, 1, units.count)[0])
+
+    for units in error_units(model)[1:]:
+        if units.count < model.n:
+            swept.append((units, sums_in(units) / units.sizes))
+    return residuals

@@ -190,7 +190,8 @@ def marginal_means(analysis: Analysis, table: Table, response: str) -> list[Pane
             if has_room:
                 marks += _lettered(x, np.fmax(high[rows], values[rows]), [columns["letters"][row] for row in rows])
         is_sideways = len(by_at) == 1 and _is_crowded(levels, letters)
-        panels.append(Panel(title, factor, response, marks, levels, is_sideways, legend_title=":".join(spec.within)))
+        own_title = title + "; letters compare along a line" * bool(spec.within and has_room and any(letters))
+        panels.append(Panel(own_title, factor, response, marks, levels, is_sideways, ":".join(spec.within)))
     return panels
 
 

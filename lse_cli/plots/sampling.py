@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.exact.rational import root
 from lse_cli.model.base import Model
+from lse_cli.model.error_units import lowest_residuals
 from lse_cli.model.influence import influence
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows, lots
+from lse_cli.model.strata import strata
 
 _RANDOM_ROWS = 1000
 _EXTREME_ROWS = 20
@@ -75,7 +80,17 @@ def _thinned(points: Points) -> Points:
     return points.take(np.unique(np.concatenate([_by_lot(points), *extremes])))
 
 
+def _lowest_stratum(model: Model) -> tuple[Callable[[FittedRows], Floats] | None, float]:
+    """With Error(), the residuals to look at, and their root mean square. The model's own hold the units' effects."""
+    if not (isinstance(model, LinearModel) and model.design.formula.error_terms):
+        return None, math.nan
+    rss = strata(model)[-1].rss
+    return lowest_residuals(model), root(rss / model.n) or math.nan
+
+
 def sample_rows(model: Model, x_column: str | None, group_column: str | None) -> Sample:
+    lowest, lowest_sigma = _lowest_stratum(model)
+
     def of_block(rows: FittedRows) -> tuple[Points, Floats]:
         block, residuals = rows.block, rows.residuals()
         zeros = np.zeros_like(residuals)
@@ -86,6 +101,9 @@ def sample_rows(model: Model, x_column: str | None, group_column: str | None) ->
             fitted, _, leverage, standardised, _, cook = influence(model, rows)
             if np.isnan(leverage).all() and model.variance:
                 standardised = rows.scaled_residuals()
+        if lowest:
+            observed, residuals = fitted + residuals, lowest(rows)
+            fitted, standardised = observed - residuals, residuals / lowest_sigma
         columns = block.rows, group, x, fitted, residuals, rows.weighted(residuals), leverage, standardised, cook
         weights = rows.weights()
         sums = np.array([weights.sum(), weights @ x, weights @ (fitted + residuals)])

@@ -128,6 +128,8 @@ def means(analysis: Analysis) -> Content:
     method = _METHODS[questions.compare or "tukey"].partition("'")[0]
     has_letters = any(mark for chunk in chunks for mark in chunk[-1])
     parts = [found.description() or "cells weighted equally", f"letters by {method}" * has_letters]
+    if undo:
+        parts.insert(0, f"medians of {undo.column}")
     return Content(lambda: chunks, notes, ", ".join(filter(None, [*parts, covariance_caption(analysis)])))
 
 
@@ -168,4 +170,7 @@ def comparisons(analysis: Analysis) -> Content:
             notes.append(
                 Note("zero_variance", "Games and Howell's method needs a variance in every cell that it compares.")
             )
-    return Content(lambda: chunks, notes, ", ".join(filter(None, [_METHODS[method], covariance_caption(analysis)])))
+    scale = f"differences in {show(analysis.model.stats.spec.response)}" * analysis.questions.back_transform
+    return Content(
+        lambda: chunks, notes, ", ".join(filter(None, [scale, _METHODS[method], covariance_caption(analysis)]))
+    )
