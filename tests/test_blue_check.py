@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import SAMPLES, close
+from scipy import stats
 
-OXYGEN = SAMPLES / "oxygen.csv"
+OXYGEN, TEETH, TREES = (SAMPLES / f"{name}.csv" for name in ("oxygen", "teeth", "trees"))
 
 
 def statuses(report):
@@ -91,9 +92,7 @@ def test_with_factors_only_the_mean_cannot_curve_or_the_test_is_of_interaction(l
     a, b = rng.integers(0, 3, (2, 200))
     path = table(y=(a * b * 2 + rng.normal(size=200)).round(2), a=np.array(list("pqr"))[a], b=np.array(list("uvw"))[b])
     assert statuses(lse.report("blue-check", "y ~ a * b", path))["linear_mean"] == "holds"
-    assert (
-        "(a + b)^2" in lse.report("blue-check", "y ~ a + b", path, status=3).row("conditions", "linear_mean")["advice"]
-    )
+    assert "a:b" in lse.report("blue-check", "y ~ a + b", path, status=3).row("conditions", "linear_mean")["advice"]
 
 
 @pytest.mark.parametrize(
@@ -155,3 +154,120 @@ def test_simulated_estimators_match_the_theory_and_repeat(lse, errors):
         assert row["variance"] == close(row["theory_variance"], 1)
         assert abs(row["mean"] - row["true_value"]) < 4 * (row["theory_variance"] / 20_000) ** 0.5
     assert report["simulation"][1]["theory_variance"] == close(1.986**2, 3)
+
+
+def checked(lse, *arguments):
+    return lse.report("blue-check", *arguments, "--exit-zero")
+
+
+def test_koenker_is_that_of_r(lse):
+    # lmtest::bptest(lm(len ~ supp * factor(dose), ToothGrowth)): equal leverages cancel.
+    found = checked(lse, "len ~ supp * factor(dose)", TEETH).row("conditions", "constant_variance")
+    assert [found["statistic"], found["p_value"]] == close([8.152506687072, 0.1480285534802], 10)
+    # 24 * summary(lm(rstandard(m)^2 ~ oxy))$r.squared
+    found = checked(lse, "time ~ oxy", OXYGEN).row("conditions", "constant_variance")
+    assert found["statistic"] == close(0.5319926230638, 10)
+
+
+def test_reset_is_that_of_r_and_its_p_value_is_doubled_twice(lse):
+    # lmtest::resettest(lm(Volume ~ Girth, trees)). Once for heavy tails, and once for the test of lack of fit.
+    found = checked(lse, "Volume ~ Girth", TREES).row("conditions", "linear_mean")
+    assert found["test"] == "RESET, F"
+    assert [found["statistic"], found["p_value"]] == close([9.923411049418, 4 * 0.0005877991963474], 10)
+
+
+def test_the_robust_reset_is_the_score_test_of_its_matrices(lse, faulty, tiny_blocks):
+    data = pd.read_csv(faulty)
+    x = np.column_stack([data.x**0, data.x])
+    hat = x @ np.linalg.pinv(x)
+    e, curves = data.fanned - hat @ data.fanned, (np.eye(400) - hat) @ np.column_stack([data.x**2, data.x**3])
+    e = e.to_numpy()
+    expected = e @ curves @ np.linalg.solve(curves.T * e**2 / (1 - hat.diagonal()) @ curves, curves.T @ e)
+    found = checked(lse, "fanned ~ x", faulty).row("conditions", "linear_mean")
+    assert (found["test"], found["statistic"]) == ("RESET", close(expected, 8))
+
+
+def test_jarque_bera_has_the_exact_moments_of_24_rows(lse):
+    skewness, kurtosis = 0.960493250704, 3.857133182775  # in R, of resid(lm(time ~ oxy))
+    expected = skewness**2 / (6 * 22 / (25 * 27)) + (kurtosis - 69 / 25) ** 2 / (24 * 24 * 22 * 21 / (25**2 * 27 * 29))
+    found = checked(lse, "time ~ oxy", OXYGEN).row("conditions", "normality")
+    assert [found["statistic"], found["p_value"]] == close([expected, stats.chi2.sf(expected, 2)], 10)
+
+
+def test_an_outlier_has_the_figures_of_r(lse, tiny_blocks):
+    # car::outlierTest(m), hatvalues(m)[4] and cooks.distance(m)[4]
+    report = checked(lse, "time ~ oxy", OXYGEN)
+    expected = [4, 3.526192187124, 0.04810908770658, 0.0447179754567, 0.1914989623847]
+    assert list(report.row("outliers").values()) == close(expected, 10) and statuses(report)["outliers"] == "minor"
+
+
+def test_lack_of_fit_is_that_of_r_and_tests_the_mean(lse):
+    # anova(lm(len ~ dose, ToothGrowth), lm(len ~ factor(dose), ToothGrowth))
+    report = checked(lse, "len ~ dose", TEETH, "-t", "conditions", "-t", "lack_of_fit")
+    assert list(report.row("lack_of_fit").values())[:3] == close([11.23190956663, 1, 57], 10)
+    found = report.row("conditions", "linear_mean")
+    assert (found["status"], found["test"]) == ("violated", "lack of fit")
+
+
+def test_a_few_repeated_rows_are_not_taken_for_pure_error(lse, faulty, table):
+    data = pd.read_csv(faulty)
+    repeated = pd.concat([data, data[:8].assign(sound=data.sound[:8] + 0.001)])
+    assert statuses(checked(lse, "sound ~ x + z", table(repeated.to_dict("list"))))["linear_mean"] == "not_detected"
+
+
+def test_box_cox_is_that_of_r(lse):
+    # MASS::boxcox(lm(Volume ~ Girth + Height, trees), lambda = seq(0, 1, 1e-5))
+    found = checked(lse, "Volume ~ Girth + Height", TREES, "-t", "box_cox").row("box_cox")
+    assert list(found.values()) == pytest.approx([0.30658, 0.11764, 0.49217], abs=1e-5)
+    assert "no_box_cox" in checked(lse, "log(Volume) ~ Girth", TREES, "-t", "box_cox").notes
+
+
+def test_box_cox_under_weights_is_the_maximum_of_the_weighted_likelihood(lse):
+    data, powers = pd.read_csv(TREES), np.arange(0.1, 0.6, 1e-4)
+    y, root = data.Volume.to_numpy()[:, None], np.sqrt(data.Girth.to_numpy())[:, None]
+    z = (y**powers - 1) / powers / stats.gmean(y) ** (powers - 1)
+    rss = np.linalg.lstsq(np.column_stack([y**0, data.Girth]) * root, z * root)[1]
+    found = checked(lse, "Volume ~ Girth", TREES, "--weights", "Girth", "-t", "box_cox").row("box_cox")
+    assert found["lambda"] == pytest.approx(powers[rss.argmin()], abs=1e-4)
+
+
+@pytest.fixture
+def panel():
+    rng = np.random.default_rng(2)
+    t, x = np.arange(360) // 6, rng.integers(0, 40, 360)
+    return pd.DataFrame({"y": (x + rng.normal(size=360) + rng.normal(size=60).cumsum()[t]).round(3), "x": x, "t": t})
+
+
+def test_no_test_depends_on_the_order_of_tied_rows(lse, table, panel, tiny_blocks):
+    def statistics(report):
+        return [each for each in report.column("conditions", "statistic") if each is not None]
+
+    first, *others = (
+        checked(lse, "y ~ x", table(rows.to_dict("list")), "--order", "t", "-t", "conditions")
+        for rows in (panel, panel.sort_values(["t", "y"]), panel.sample(frac=1, random_state=0))
+    )
+    assert statuses(first)["uncorrelated"] == "violated"
+    for other in others:
+        assert statuses(other) == statuses(first)
+        assert statistics(other) == close(statistics(first), 10)
+
+
+@pytest.mark.parametrize(("lags", "status"), [(0, "violated"), (1, "violated"), (12, "allowed_for")])
+def test_too_few_lags_do_not_allow_for_correlation(lse, table, panel, lags, status):
+    arguments = "y ~ x", table(panel.to_dict("list")), "--order", "t", "--se", "hac", "--lags", lags
+    found = checked(lse, *arguments).row("conditions", "uncorrelated")
+    assert found["status"] == status and "--lags" not in (found["advice"] or "")
+
+
+@pytest.mark.parametrize("scale", ["1e300", "1e-310"])
+def test_only_the_ratios_of_a_variance_matter(lse, scale):
+    plain, scaled = (
+        checked(lse, "time ~ oxy", OXYGEN, "--variance", variance).column("rivals", "variance_ratio")
+        for variance in ("oxy^2", f"{scale} * oxy^2")
+    )
+    assert scaled == close(plain, 9)
+
+
+def test_the_rivals_are_not_presented_as_true_when_a_condition_fails(lse, faulty):
+    assert "ratios_do_not_apply" in checked(lse, "fanned ~ x + z", faulty).notes
+    assert "ratios_do_not_apply" not in checked(lse, "sound ~ x + z", faulty).notes

@@ -75,7 +75,7 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
     assert options
     cluster = next((factor for factor in options.clusters if len(factor) == 1), None)
     sample = sample_rows(model, options.time, cluster[0] if cluster else None)
-    named = [outlier.row for outlier in found.found.rows.listed] if found.found.rows else []
+    named = [outlier.row for outlier in found.found.named_rows]
     evidence = {
         "linear_mean": residuals.against_fitted(sample, named),
         "constant_variance": residuals.spread(sample, named),
@@ -83,21 +83,26 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
         "normality": residuals.normal_quantile(sample, model.n),
         "outliers": residuals.leverage(sample, named) if named else None,
     }
-    if cluster and not options.time:
+    correlation = found.found.correlation.finding
+    if cluster and not (options.time and (not correlation or correlation.remedy == "hac")):
         evidence["uncorrelated"] = residuals.against_cluster_mates(model, sample, cluster)
     panels = [
         replace(panel, title=f"{name}: {found.conditions[name].status}") for name, panel in evidence.items() if panel
     ]
-    profile = _box_cox(found.transformation.profile) if found.transformation else None
+    chosen_by = found.transformation.profile if found.transformation else None
+    profile = _box_cox(chosen_by) if chosen_by else None
     return sample, [*panels, profile, None if found.contradicted else _rivals(analysis)]
 
 
 def _box_cox(profile: BoxCox) -> Panel:
     cutoff = Marks("guide", residuals.ends(profile.powers), np.full(2, profile.cutoff))
-    best = Marks("named", np.array([profile.power]), np.zeros(1), names=[f"λ = {profile.power:.2f}"])
+    best = Marks("named", np.array([profile.power]), np.zeros(1), names=[""])
     marks = [cutoff, Marks("line", profile.powers, profile.log_likelihoods), best]
     return Panel(
-        "Box-Cox profile, and its 95% cutoff", "power λ of the response (0 is the logarithm)", "log-likelihood", marks
+        f"Box-Cox: λ = {profile.power:.2f}, and the 95% cutoff",
+        "power λ of the response (0 is the logarithm)",
+        "log-likelihood",
+        marks,
     )
 
 
@@ -115,7 +120,12 @@ def _rivals(analysis: Analysis) -> Panel | None:
         if error > 0 and estimator.is_defined[at]:
             density = np.exp(-(steps**2) / 2) / (error * math.sqrt(2 * math.pi))
             marks.append(
-                Marks("line", truth + compared.biases(estimator)[at] + error * steps, density, label=estimator.name)
+                Marks(
+                    "line",
+                    truth + compared.biases(estimator)[at] + error * steps,
+                    density,
+                    label=estimator.name.replace("_", " "),
+                )
             )
     return Panel("Sampling distributions", f"estimate of {compared.terms[term]}", "density", marks)
 

@@ -21,10 +21,11 @@ def ends(values: Floats) -> Floats:
 
 
 def _trend(x: Floats, y: Floats) -> Marks:
-    """Means of y over about equal shares of the rows by x."""
-    known = np.flatnonzero(~np.isnan(y))
-    in_order = known[np.argsort(x[known], kind="stable")]
-    parts = [part for part in np.array_split(in_order, min(max(len(known) // 10, 3), 12)) if len(part)]
+    """Means of y over about equal shares of the rows by x. Rows that tie on x stay together."""
+    x, y = x[~np.isnan(y)], y[~np.isnan(y)]
+    count = min(max(len(x) // 10, 3), 12)
+    shares = np.searchsorted(np.sort(x), x) * count // max(len(x), 1)
+    parts = [shares == share for share in np.unique(shares)]
     return Marks("line", np.array([x[part].mean() for part in parts]), np.array([y[part].mean() for part in parts]))
 
 

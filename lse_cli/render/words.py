@@ -46,11 +46,10 @@ _WORDS = {
     "constant_variance": "Constant variance",
     "uncorrelated": "Uncorrelated errors",
     "normality": "Normal errors",
-    "outliers": "No outliers",
-    "not_detected": "no evidence against",
+    "outliers": "Ordinary rows",
+    "not_detected": "no sign against",
     "minor": "minor departure",
-    "allowed_for": "allowed for by --se",
-    "untestable": "cannot be tested",
+    "allowed_for": "covered by --se",
     "gls": "GLS",
 }
 CODED_FIELDS = ("condition", "status", "rival", "estimator")

@@ -7,12 +7,12 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from lse_cli.model.blue.auxiliary import Auxiliary
+from lse_cli.model.blue.auxiliary import INTERACTIONS, Auxiliary
 from lse_cli.model.blue.correlation import correlations
 from lse_cli.model.blue.finding import MATERIAL_FACTOR, SUSPECT, Finding, Misstated
 from lse_cli.model.blue.mean_tests import LACK_OF_FIT, missed_curve
 from lse_cli.model.blue.options import BlueOptions
-from lse_cli.model.blue.outliers import Outliers, outliers
+from lse_cli.model.blue.outliers import MOST_DESCRIBED, Outlier, Outliers, outliers
 from lse_cli.model.blue.variance_tests import jarque_bera, unequal_variance
 from lse_cli.model.comparisons import holm
 from lse_cli.model.linear import LinearModel
@@ -23,6 +23,7 @@ ALPHA = 0.05
 _SKEWED, _ALPHA_IF_SKEWED = 0.75, 0.02  # with skewed errors these tests reject about twice as often as they should
 _MATERIAL_CURVE = 0.2  # of σ
 _FEWEST_DF = 3
+_NOTABLE_COOK = 0.5  # the textbooks' "worth a look"
 
 
 class Status(StrEnum):
@@ -47,6 +48,11 @@ class Condition:
     def is_violated(self) -> bool:
         return self.status is Status.VIOLATED
 
+    @property
+    def is_hinted(self) -> bool:
+        """Its p-value is small, but not small enough."""
+        return self.status is Status.NOT_DETECTED and self.finding is not None and self.finding.p_value < ALPHA
+
 
 @dataclass(frozen=True)
 class ResidualConditions:
@@ -59,13 +65,42 @@ class ResidualConditions:
     outliers: Condition
     rows: Outliers | None = None
 
+    @property
+    def is_misspecified(self) -> bool:
+        return self.mean.is_violated or self.variance.is_violated
 
-def _misstatement(misstated: Misstated | None) -> str:
+    @property
+    def has_violation(self) -> bool:
+        return self.is_misspecified or self.correlation.is_violated or self.outliers.is_violated
+
+    @property
+    def gross_rows(self) -> list[Outlier]:
+        return [each for each in self.rows.listed if each.is_gross] if self.rows else []
+
+    @property
+    def named_rows(self) -> list[Outlier]:
+        """Those listed; or else the one that comes nearest to it, if it is worth a mention."""
+        if not self.rows or self.rows.listed:
+            return self.rows.listed if self.rows else []
+        extreme, influential = self.rows.most_extreme, self.rows.most_influential
+        if extreme and self.outliers.is_hinted:
+            return [extreme]
+        is_notable = influential and (influential.cooks_distance or 0) > _NOTABLE_COOK and not self.mean.is_violated
+        return [influential] if influential and is_notable else []
+
+    @property
+    def has_doubts(self) -> bool:
+        """Lesser signs that the response is on the wrong scale."""
+        is_minor = Status.MINOR in (self.normality.status, self.outliers.status)
+        return is_minor or self.mean.is_hinted or self.variance.is_hinted
+
+
+def _misstatement(misstated: Misstated | None, error: str = "the classical standard error") -> str:
     if not misstated:
         return "no standard error is affected"
     if misstated.ratio > 1:
-        return f"the classical standard error of {misstated.term} is understated by {1 - 1 / misstated.ratio:.0%}"
-    return f"the classical standard error of {misstated.term} is overstated by {1 / misstated.ratio - 1:.0%}"
+        return f"{error} of {misstated.term} is understated by {1 - 1 / misstated.ratio:.0%}"
+    return f"{error} of {misstated.term} is overstated by {1 / misstated.ratio - 1:.0%}"
 
 
 def _misstates(finding: Finding) -> bool:
@@ -82,19 +117,24 @@ def _judged(finding: Finding, is_significant: bool, is_material: bool, is_allowe
 def _of_mean(curve: Finding | None, is_significant: bool) -> Condition:
     if not curve:
         return Condition(Status.HOLDS, effect="the model leaves the mean no room to curve")
-    effect = f"the model misses a curve {curve.size:.2g} times as large as σ"
+    missed = "an interaction" if curve.test.startswith(INTERACTIONS) else "a curve"
+    effect = f"the model misses {missed} {curve.size:.2g} times as large as σ"
     if curve.test == LACK_OF_FIT:
         effect = f"the model misses the means of equal rows by {curve.size:.2g} times their own spread"
     return _judged(curve, is_significant, curve.size >= _MATERIAL_CURVE, False, effect)
 
 
+def _spread_matters(spread: Finding) -> bool:
+    return _misstates(spread) or spread.size >= MATERIAL_FACTOR
+
+
 def _of_variance(spread: Finding | None, is_significant: bool, options: BlueOptions) -> Condition:
     if not spread:
         return Condition(Status.UNTESTABLE, effect="no predictor varies, so none can show a change")
-    effect, gains = _misstatement(spread.misstated), spread.size >= MATERIAL_FACTOR
-    if gains:
+    effect = _misstatement(spread.misstated)
+    if spread.size >= MATERIAL_FACTOR:
         effect += f"; the right --weights could shrink errors by about {1 - 1 / spread.size:.0%}"
-    return _judged(spread, is_significant, _misstates(spread) or gains, options.covariance != Classical(), effect)
+    return _judged(spread, is_significant, _spread_matters(spread), options.covariance != Classical(), effect)
 
 
 def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> bool:
@@ -104,17 +144,29 @@ def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> b
     return isinstance(kind, Clustered) and finding.remedy == "cluster"
 
 
+def _gravity(condition: Condition) -> tuple[int, float]:
+    """The gravest is the least: by status, then by how far a standard error is off, or else by the p-value."""
+    assert condition.finding
+    misstated, is_found = condition.finding.misstated, condition.status is not Status.NOT_DETECTED
+    return list(Status).index(
+        condition.status
+    ), -misstated.factor if is_found and misstated else condition.finding.p_value
+
+
 def _of_correlation(
     model: LinearModel, options: BlueOptions, findings: list[Finding], are_significant: list[bool]
 ) -> Condition:
     each_kind = []
     for finding, is_significant in zip(findings, are_significant):
-        effect = f"the correlation is {finding.size:.2f}; {_misstatement(finding.misstated)}"
+        effect = (
+            f"the correlation {'within clusters' if finding.remedy == 'cluster' else 'in time'} is {finding.size:.2f}; "
+        )
+        effect += f"if it is ignored, {_misstatement(finding.misstated, 'the standard error')}"
         each_kind.append(
             _judged(finding, is_significant, _misstates(finding), _allows_for(model, options, finding), effect)
         )
     if each_kind:
-        return min(each_kind, key=lambda condition: list(Status).index(condition.status))
+        return min(each_kind, key=_gravity)
     if options.clusters:
         return Condition(Status.UNTESTABLE, effect="the clusters are single rows, or the model fits their means")
     if options.time:
@@ -130,23 +182,8 @@ def _of_outliers(rows: Outliers) -> Condition:
         finding = Finding("Bonferroni t", statistic, extreme.p_value)
     if not rows.listed:
         return Condition(Status.NOT_DETECTED, finding)
-    effects = []
-    for each in rows.listed[:3]:
-        if each.p_value is None:
-            effects.append(f"row {each.row:,} alone sets a coefficient")
-        elif each.p_value < ALPHA:
-            far = (
-                "off a fit that is otherwise perfect"
-                if each.student_residual is None
-                else f"{abs(each.student_residual):.3g} standard deviations off"
-            )
-            effects.append(
-                f"row {each.row:,} is {far}"
-                + f", with a Cook's distance of {each.cooks_distance:.3g}" * ((each.cooks_distance or 0) > 1)
-            )
-        else:
-            effects.append(f"row {each.row:,} has a Cook's distance of {each.cooks_distance:.3g}")
-    return Condition(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, "; ".join(effects))
+    effect = "; ".join(each.in_words for each in rows.listed[:MOST_DESCRIBED])
+    return Condition(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, effect)
 
 
 def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualConditions:
@@ -162,11 +199,14 @@ def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualCon
     )
     suspected = [finding for finding in correlated if finding.p_value < SUSPECT and finding.size > 0]
     strongest_correlation = min(suspected, key=lambda finding: finding.p_value, default=None)
-    curve = missed_curve(auxiliary, options, strongest_correlation, bool(spread and spread.p_value < SUSPECT))
+    alpha = _ALPHA_IF_SKEWED if shape and abs(shape.skewness) > _SKEWED else ALPHA
+    family = 2 + max(len(correlated), 1)
+    has_one_sigma = not (spread and spread.p_value < alpha / family and _spread_matters(spread))
+    suspected_spread = spread if spread and spread.p_value < SUSPECT else None
+    curve = missed_curve(auxiliary, options, strongest_correlation, suspected_spread, has_one_sigma)
 
     p_values = [finding.p_value if finding else np.nan for finding in (curve, spread, *correlated)]
     p_values += [] if correlated else [1.0]  # correlation keeps its place in the family even when it is not checked
-    alpha = _ALPHA_IF_SKEWED if shape and abs(shape.skewness) > _SKEWED else ALPHA
     has_curve, has_spread, *has_correlations = (holm(np.array(p_values)) < alpha).tolist()
 
     normality = Condition(Status.UNTESTABLE, effect="too few distinct residuals")

@@ -61,8 +61,10 @@ def most_misstated(model: LinearModel, honest: Floats, stated: Floats, with_mean
         return None
     known = np.flatnonzero(is_known)
     ratios = np.sqrt(tops[known] / bottoms[known])
-    departures = np.abs(np.log(ratios))
-    if is_known[-1] and departures[:-1].max(initial=0) >= np.log(MATERIAL_FACTOR):
+    departures, material = np.abs(np.log(ratios)), np.log(MATERIAL_FACTOR)
+    if with_mean and ratios.max() >= MATERIAL_FACTOR:
+        departures[ratios < 1] = 0.0  # an error that is too small does more harm than one that is too large
+    if is_known[-1] and departures[:-1].max(initial=0) >= material:
         departures[-1] = 0.0  # a coefficient is easier to speak of
     worst = int(departures.argmax())
     return Misstated([*model.names, "the fitted mean"][known[worst]], float(ratios[worst]))

@@ -6,21 +6,25 @@ import numpy as np
 
 from lse_cli.arrays import Floats
 from lse_cli.distributions.classic import chi_square_tail, f_tail
-from lse_cli.formula.tree import show
 from lse_cli.model.blue.auxiliary import Auxiliary, Curve
 from lse_cli.model.blue.finding import CAUTION, Finding, strongest, whitening
 from lse_cli.model.blue.options import BlueOptions
+from lse_cli.model.covariance import FTest
 from lse_cli.model.lack_of_fit import lack_of_fit
+from lse_cli.model.linear import LinearModel
 from lse_cli.model.meat import Timeline, meat_of_clusters
 from lse_cli.model.rows import FittedRows
 from lse_cli.model.standard_errors import default_lags
 
 LACK_OF_FIT = "lack of fit"
 _LONGEST_MEMORY = 0.95  # a lag-one correlation beyond this would make the allowance for it endless
+_HEAVY_TAILS = 2  # multiplies the classical p-value: one wild error in an extreme row looks like a curve
+_LEAST_PURE_SHARE = 0.1  # of the residual degrees of freedom. A few chance ties do not speak for the other rows' σ
 
 
-def _name(curve: Curve) -> str:
-    return f"square of {show(curve.variable)}" if curve.variable else "RESET"
+def _finding(curve: Curve, form: str, statistic: float, p_value: float, rows: int) -> Finding:
+    size = math.sqrt(curve.scores @ curve.scores / rows)
+    return Finding(curve.name + form, statistic, p_value, size, curved=curve.variable)
 
 
 def score_test(curve: Curve, meat: Floats, rows: int) -> Finding:
@@ -28,10 +32,7 @@ def score_test(curve: Curve, meat: Floats, rows: int) -> Finding:
     own_meat = curve.combinations.T @ meat @ curve.combinations
     standardised = curve.scores @ whitening(own_meat, np.ones(len(curve.scores)))
     statistic = float(standardised @ standardised)
-    size = math.sqrt(curve.scores @ curve.scores / rows)
-    return Finding(
-        _name(curve), statistic, chi_square_tail(statistic, max(1, len(standardised))), size, curved=curve.variable
-    )
+    return _finding(curve, "", statistic, chi_square_tail(statistic, max(1, len(standardised))), rows)
 
 
 def hc3_test(auxiliary: Auxiliary) -> Finding:
@@ -43,10 +44,7 @@ def hc3_test(auxiliary: Auxiliary) -> Finding:
     df = len(curve.scores)
     statistic = float(curve.scores @ np.linalg.pinv(meat, hermitian=True) @ curve.scores) / df
     p_value = f_tail(statistic, df, model.df_residual - df) if meat.any() else 0.0
-    size = math.sqrt(curve.scores @ curve.scores / model.n)
-    return Finding(
-        f"{_name(curve)}, HC3 F", statistic, CAUTION * max(p_value, curve.classical_p), size, curved=curve.variable
-    )
+    return _finding(curve, ", HC3 F", statistic, CAUTION * max(p_value, curve.classical_p), model.n)
 
 
 def _meat_under_correlation(auxiliary: Auxiliary, options: BlueOptions, correlation: Finding) -> Floats:
@@ -67,10 +65,18 @@ def _meat_under_correlation(auxiliary: Auxiliary, options: BlueOptions, correlat
     return timeline.meat(scores, size, lags) * (1 + memory) / (1 - memory) / in_window
 
 
+def _has_replicates(model: LinearModel, test: FTest) -> bool:
+    return (test.df_residual or 0) >= _LEAST_PURE_SHARE * model.df_residual
+
+
 def missed_curve(
-    auxiliary: Auxiliary, options: BlueOptions, correlation: Finding | None, has_unequal_variance: bool
+    auxiliary: Auxiliary, options: BlueOptions, correlation: Finding | None, spread: Finding | None, has_one_sigma: bool
 ) -> Finding | None:
-    """The strongest evidence of a curve, allowing for any `correlation`. None if the model fits them all."""
+    """The strongest evidence of a curve. None if the model fits them all.
+
+    F tests would blame any suspected `correlation` or `spread` on the mean. But a jagged mean itself casts suspicion on
+    the spread, so the test against pure error is kept for as long as the errors may have one σ.
+    """
     model, findings = auxiliary.model, []
     meat = auxiliary.meat_of_curves
     if correlation and auxiliary.curves:
@@ -78,9 +84,11 @@ def missed_curve(
     for curve in auxiliary.curves:
         tests = [score_test(curve, meat, model.n)]
         tests += [hc3_test(auxiliary)] if curve is auxiliary.plainest and not correlation else []
+        if not (correlation or spread):
+            tests.append(_finding(curve, ", F", curve.classical_f, _HEAVY_TAILS * curve.classical_p, model.n))
         findings.append(min(tests, key=lambda finding: finding.p_value))
-    if not (correlation or has_unequal_variance):  # the test against pure error would blame those on the mean
+    if has_one_sigma and not correlation:
         found = model.once(lack_of_fit)
-        if found.test and found.test.statistic is not None:
+        if found.test and found.test.statistic is not None and _has_replicates(model, found.test):
             findings.append(Finding(LACK_OF_FIT, found.test.statistic, found.test.p_value or 0.0, found.size))
     return strongest(findings)

@@ -14,10 +14,11 @@ from lse_cli.model.influence import influence, leverages
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
-MOST_LISTED = 10
+MOST_LISTED, MOST_DESCRIBED = 10, 3
 _OUTLYING, _GROSS = 0.05, 0.001  # Bonferroni's p-values
 _LARGE_COOK = 1.0
 _NOTICEABLE_DROP, _DECISIVE_DROP = 0.9, 0.5  # of σ, without one row, and without all the gross ones
+_FAR = 2.5  # a studentised residual. Slips in a tenth of the rows swell σ so much that none gets beyond 3
 
 
 class Outlier(NamedTuple):
@@ -27,25 +28,50 @@ class Outlier(NamedTuple):
     leverage: float
     cooks_distance: float | None
 
+    @property
+    def is_gross(self) -> bool:
+        return self.p_value is not None and self.p_value < _GROSS
+
+    @property
+    def in_words(self) -> str:
+        if self.p_value is None:
+            return f"row {self.row:,} alone sets a coefficient"
+        cook = self.cooks_distance or 0
+        pulls = f"pulls hard on the fit (Cook's distance {cook:,.{0 if cook >= 10 else 2}f})"
+        if self.p_value >= _OUTLYING:
+            return f"row {self.row:,} {pulls}"
+        far = "off a fit that is otherwise perfect"
+        if self.student_residual is not None:
+            far = f"{abs(self.student_residual):,.1f} standard deviations off"
+        return f"row {self.row:,} is {far}" + (f" and {pulls}" if cook > _LARGE_COOK else "")
+
+
+class LeftOut(NamedTuple):
+    rows: int
+    sigma: float  # without them, over σ̂
+
 
 @dataclass(frozen=True)
 class Outliers:
     listed: list[Outlier]  # the worst first
     most_extreme: Outlier | None
+    most_influential: Outlier | None
     is_decisive: bool
-    sigma_without: float  # the gross rows, over σ̂
+    gross: LeftOut  # listed or not
+    far: LeftOut
     hc3: Misstated | None  # the coefficient whose HC3 error is furthest from its classical one
+
+    @property
+    def hide_each_other(self) -> bool:
+        """Several rows together do what none does alone."""
+        return self.far.rows > len(self.listed) and self.far.sigma <= _DECISIVE_DROP and not self.is_decisive
 
 
 class _Sums(NamedTuple):
-    """Over the gross rows, apart from the first two."""
-
     suspects: list[tuple[Outlier, list[int]]]  # each with the cell that it has in every term block
     hc3_meat: Floats
-    rows: int
-    squares: float
-    with_q: Floats
-    q_products: Floats
+    gross: Floats  # the cross-products of q, e and 1 over those rows
+    far: Floats
 
 
 def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
@@ -57,7 +83,7 @@ def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
     sizes = np.where(is_infinite, np.inf, np.nan_to_num(np.abs(found.student_residual)))
     is_suspect = (sizes > t_critical(_OUTLYING / n, df - 1)) & _lowers_sigma(sizes, df)
     is_suspect |= (found.cooks_distance > _LARGE_COOK) | (found.leverage == 1)
-    is_suspect[sizes.argmax()] = True
+    is_suspect[[sizes.argmax(), np.nan_to_num(found.cooks_distance).argmax()]] = True
     suspects = []
     for at in np.flatnonzero(is_suspect).tolist():
         p_value = min(1.0, n * float(t_tails(sizes[at], df - 1))) if found.leverage[at] < 1 else None
@@ -67,10 +93,14 @@ def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
         )
         outlier = Outlier(int(rows.block.rows[at]) + 1, student, p_value, float(found.leverage[at]), cook)
         suspects.append((outlier, [-1 if group.cells is None else int(group.cells[at]) for group in rows.inputs]))
-    is_gross = sizes > t_critical(_GROSS / n, df - 1)
-    q, gross = levers.q[:, is_gross], residuals[is_gross]
     scores = levers.q * (residuals / np.where(levers.one_minus_leverage > 0, levers.one_minus_leverage, np.inf))
-    return _Sums(suspects, np.dot(scores, scores.T), len(gross), float(gross @ gross), q @ gross, q @ q.T)
+
+    def products(is_chosen: Flags) -> Floats:
+        columns = np.vstack([levers.q[:, is_chosen], residuals[is_chosen], np.ones(is_chosen.sum())])
+        return np.asarray(columns @ columns.T)
+
+    is_gross = sizes > t_critical(_GROSS / n, df - 1)
+    return _Sums(suspects, np.dot(scores, scores.T), products(is_gross), products(sizes > _FAR))
 
 
 def _lowers_sigma(studentised: Floats | float, df: int) -> Flags:
@@ -97,14 +127,14 @@ def _lone_cells(model: LinearModel) -> list[set[int]]:
     return lone
 
 
-def _sigma_without_gross(model: LinearModel, sums: _Sums) -> float:
+def _left_out(model: LinearModel, products: Floats) -> LeftOut:
     """Leaving out a set S lowers the RSS by e'(I − Hₛₛ)⁻¹e = e'e + (Qₛ'e)'(I − Qₛ'Qₛ)⁻¹(Qₛ'e)."""
-    df = model.df_residual
-    if not 0 < sums.rows < df:
-        return 1.0
-    inverse = np.linalg.pinv(np.eye(model.rank) - sums.q_products, rtol=NOTHING, hermitian=True)
-    drop = sums.squares + float(sums.with_q @ inverse @ sums.with_q)
-    return math.sqrt(max(df - drop, 0.0) / (df - sums.rows))
+    df, rank, rows = model.df_residual, model.rank, int(products[-1, -1])
+    if not 0 < rows < df:
+        return LeftOut(rows, 1.0)
+    inverse = np.linalg.pinv(np.eye(rank) - products[:rank, :rank], rtol=NOTHING, hermitian=True)
+    drop = products[rank, rank] + products[rank, :rank] @ inverse @ products[rank, :rank]
+    return LeftOut(rows, math.sqrt(max(df - drop, 0.0) / (df - rows)))
 
 
 def outliers(model: LinearModel) -> Outliers:
@@ -124,13 +154,21 @@ def outliers(model: LinearModel) -> Outliers:
 
     listed = sorted((outlier for outlier, cells in sums.suspects if is_listed(outlier, cells)), key=badness)
     tested = [outlier for outlier, _ in sums.suspects if outlier.p_value is not None]
-    most_extreme = max(tested, key=lambda outlier: _size(outlier), default=None)
-    sigma_without = _sigma_without_gross(model, sums)
-    gross = [outlier for outlier in listed if outlier.p_value is not None and outlier.p_value < _GROSS]
-    is_decisive = any((each.cooks_distance or 0) > _LARGE_COOK or sigma_without <= _DECISIVE_DROP for each in gross)
+    gross = _left_out(model, sums.gross)
+    is_decisive = any(
+        (each.cooks_distance or 0) > _LARGE_COOK or gross.sigma <= _DECISIVE_DROP for each in listed if each.is_gross
+    )
     hc3 = most_misstated(model, sums.hc3_meat, np.eye(model.rank), with_mean=False)
     has_pinned_row = any(outlier.p_value is None for outlier, _ in sums.suspects)
-    return Outliers(listed[:MOST_LISTED], most_extreme, is_decisive, sigma_without, None if has_pinned_row else hc3)
+    return Outliers(
+        listed=listed[:MOST_LISTED],
+        most_extreme=max(tested, key=_size, default=None),
+        most_influential=max(tested, key=lambda outlier: outlier.cooks_distance or 0, default=None),
+        is_decisive=is_decisive,
+        gross=gross,
+        far=_left_out(model, sums.far),
+        hc3=None if has_pinned_row else hc3,
+    )
 
 
 def _size(outlier: Outlier) -> float:

@@ -56,7 +56,7 @@ def unequal_variance(auxiliary: Auxiliary) -> Finding | None:
     """None if the model has nothing along which the variance could change."""
     model = auxiliary.model
     linear = koenker(auxiliary, model.rank + 1, "Koenker")
-    wider = koenker(auxiliary, len(auxiliary.first.plain) - 1, "Koenker, with squares")
+    wider = koenker(auxiliary, auxiliary.through_squares, "Koenker, with squares")
     wider = wider._replace(finding=replace(wider.finding, p_value=min(1.0, CAUTION * wider.finding.p_value)))
     tests = [test for test in ([linear, wider] if wider.df > linear.df else [linear]) if test.df]
     if not tests:
