@@ -13,7 +13,7 @@ COMMANDS = [
     ("anova1", "weight ~ group", "plants.csv", "trt2"),
     ("anova2", "len ~ supp * dose", "teeth.csv", "Cell means"),
     ("anova", "yield ~ site + variety", "barley.csv", "bc"),
-    ("blue-check", "time ~ oxy", "oxygen.csv", "Linear mean: no sign against"),
+    ("blue-check", "time ~ oxy", "oxygen.csv", "Linear mean: not rejected"),
 ]
 
 

@@ -95,7 +95,7 @@ def test_the_environment_does_not_colour_or_cut_a_pipe(monkeypatch):
 def test_people_read_words_and_not_codes(format):
     table = made("conditions", "condition status", "condition", [("linear_mean", "not_detected")])
     text = shown(table, format=format)
-    assert "Linear mean" in text and "no sign against" in text and "_" not in text
+    assert "Linear mean" in text and "not rejected" in text and "_" not in text
 
 
 TUKEY = made(

@@ -47,7 +47,7 @@ _WORDS = {
     "uncorrelated": "Uncorrelated errors",
     "normality": "Normal errors",
     "outliers": "Ordinary rows",
-    "not_detected": "no sign against",
+    "not_detected": "not rejected",
     "minor": "minor departure",
     "allowed_for": "covered by --se",
     "gls": "GLS",
