@@ -12,8 +12,6 @@ from functools import cache, partial
 from importlib import metadata
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from lse_cli.allocator import tune_malloc
 from lse_cli.arrays import strict_arithmetic
 from lse_cli.errors import InputError, UsageError
@@ -120,6 +118,8 @@ def _quiet() -> Iterator[None]:
 
 @cache
 def _prepare_worker() -> None:
+    from threadpoolctl import threadpool_limits
+
     threadpool_limits(1, "blas")  # for good, as the worker's other threads may be in the midst of a sum
     tune_malloc()
 

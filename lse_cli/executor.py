@@ -64,7 +64,7 @@ def in_background(work: Callable[[], Result], seconds: float | None = None) -> R
     def run() -> None:
         try:
             outcome.set_result(work())
-        except Exception as failure:
+        except BaseException as failure:  # a panic in a Rust library is no Exception
             outcome.set_exception(failure)
 
     try:
@@ -117,12 +117,12 @@ class _Pool(Generic[Item, Result]):
             except StopIteration:
                 self._outcomes.put(None)
                 return False
-            except Exception as failure:
+            except BaseException as failure:
                 outcome.set_exception(failure)
             self._outcomes.put(outcome)
         if not outcome.done():
             try:
                 outcome.set_result(self._work(item))
-            except Exception as failure:
+            except BaseException as failure:
                 outcome.set_exception(failure)
         return not outcome.exception()

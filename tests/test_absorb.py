@@ -132,3 +132,27 @@ def test_connected_sets_agree_with_scipy(tiny_blocks, edges):
         one, other = np.random.default_rng(seed).integers(0, [[edges // 2], [25]], (2, edges))
         _, labels = connected_components(coo_array((np.ones(edges), (one, other + edges)), (edges + 25,) * 2))
         assert connected_sets(one, other) == len(set(labels[one]))
+
+
+def events(gap=None):
+    frame = pd.DataFrame({"unit": np.repeat(range(20), 5), "t": np.tile(range(5), 20)})
+    frame = frame.assign(treated=frame.unit % 2, group=np.where(frame.unit % 2, "yes", "no"))
+    frame["y"] = np.random.default_rng(0).normal(size=100) + frame.treated * (frame.t > 2)
+    return frame[(frame.t != gap) | (frame.treated == 1)]
+
+
+def test_an_event_study_can_be_tested_with_its_reference_at_zero():
+    question = {"reference": "t=2", "test": "factor(t)[0]:treated = 0, factor(t)[1]:treated = 0", "cluster": "unit"}
+    full, coded = (lse_cli.fit(f"y ~ factor(t){sign}treated | unit + t", events(), **question) for sign in ":*")
+    assert full["tests"].statistic[0] == close(coded["tests"].statistic[0], 10)
+
+
+def test_a_group_of_labels_has_the_sign_of_one_of_numbers():
+    labelled, numbered = (lse_cli.fit(f"y ~ {name}:I(t > 2) | unit + t", events()) for name in ("group", "treated"))
+    assert labelled["coefficients"].estimate[1] == close(numbered["coefficients"].estimate[0])
+
+
+def test_a_second_zero_in_an_event_study_is_named_and_drawn():
+    report = lse_cli.fit("y ~ factor(t):treated | unit + t", events(gap=2), reference="t=2", plot=True)
+    assert any("factor(t)[4]:treated had to be set to 0" in note.message for note in report.notes)
+    assert report.figure.panels[0].marks[-1].x.tolist() == [2, 4]

@@ -101,3 +101,8 @@ def test_the_two_ways_to_sum_many_interactions_give_the_same_report(monkeypatch,
     by_corners = str(lse_cli.fit(ALL_PAIRS, frame, digits=12, **options))
     monkeypatch.setattr("lse_cli.design.plan._CORNER_PAIR", 1e9)
     assert str(lse_cli.fit(ALL_PAIRS, frame, digits=12, **options)) == by_corners
+
+
+def test_statistics_of_different_models_do_not_merge(frame):
+    with pytest.raises(ValueError, match="another model"):
+        stats_of("y ~ g", frame).merge(stats_of("y ~ g", frame.assign(g=1.5)))

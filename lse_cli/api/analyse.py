@@ -161,6 +161,7 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
                     outcome.add(spec.table(analysis))
             except ModelError as error:
                 outcome.fail(error, [spec])
+        analysis.forget()
         return outcome
 
     def advised(stats: SufficientStats) -> GroupOutcome:

@@ -22,7 +22,7 @@ _SEARCH_ORDER = (
     *("equal_variance", "means", "comparisons", "simple_effects", "estimates", "tests", "observations"),
     *("identities", "simulation"),
 )
-_SEARCHED_LAST = ("absorbed", "clusters", "outliers")
+_SEARCHED_LATE = ("absorbed", "clusters", "outliers")  # after those, although they are shown by default
 
 
 @dataclass(frozen=True)
@@ -146,10 +146,13 @@ class Job:
     @property
     def searched_tables(self) -> dict[str, TableSpec]:
         """In the order in which --get looks for a field. Tables that this formula cannot have come last."""
-        in_order = sorted(
-            self.command.tables.items(), key=lambda item: (not self._has_meaning(item[1]), item[0] in _SEARCHED_LAST)
-        )
-        return dict(in_order)
+
+        def lateness(name: str) -> tuple[bool, bool, bool]:
+            is_void = not self._has_meaning(tables[name]) or (name == "absorbed" and not self.formula.absorbed)
+            return is_void, name not in (*self.command.shown, *_SEARCH_ORDER), name in _SEARCHED_LATE
+
+        tables = self.command.tables
+        return {name: tables[name] for name in sorted(tables, key=lateness)}
 
     def with_tables(self, names: Sequence[str] | None) -> Job:
         job = replace(self, options=replace(self.options, tables=None if names is None else tuple(names)))
@@ -226,9 +229,8 @@ class Job:
                     not options.is_given(name),
                     f"{flag(name)} needs the rows on this machine, so it cannot go with --scheduler.",
                 )
-            uses_row = any(
-                isinstance(part, RowNumber) for node in (self.formula.right, *self.where) for part in walk(node)
-            )
+            nodes = self.formula.right, *self.where, *self.expressions.values()
+            uses_row = any(isinstance(part, RowNumber) for node in nodes for part in walk(node))
             require(not uses_row, "row() counts through all the files in turn, so it cannot go with --scheduler.")
             require(
                 self.se != "hac", "--se hac needs the rows in order on this machine, so it cannot go with --scheduler."
@@ -251,9 +253,8 @@ class Job:
                 require(
                     spec.with_strata, f"the table {name} takes one error variance, and Error() has several. See strata."
                 )
-            is_local = spec.schema.is_per_row or name == "equal_variance"
             require(
-                not (options.scheduler and is_local),
+                not (options.scheduler and spec.is_local),
                 f"the table {name} needs the rows on this machine, so it cannot go with --scheduler.",
             )
         if options.back_transform:

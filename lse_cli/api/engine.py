@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from lse_cli.api.blas import one_blas_thread
@@ -56,7 +58,12 @@ def write_whole(path: str, content: bytes) -> None:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".lse-{os.urandom(8).hex()}")
     try:
+        if os.path.exists(target) and not os.path.isfile(target):  # a pipe or a device cannot be replaced
+            Path(target).write_bytes(content)
+            return
         with open(draft, "xb") as file:
+            if os.path.exists(target):
+                shutil.copymode(target, draft)
             file.write(content)
         os.replace(draft, target)
     except OSError as error:

@@ -172,17 +172,17 @@ def resolve(job: Job, source: Source, paths: list[str] | None) -> Resolved:
         Clustered(clusters) if job.se == "cluster" else NeweyWest(time or "", options.lags)
     )
     questions = Questions(
-        options.level,
-        covariance,
-        options.type or 2,
-        options.estimate,
-        options.test,
-        [(typed.text, resolved) for typed, resolved in zip(job.against, smaller)],
-        options.means,
-        options.at,
-        options.compare,
-        options.reference,
-        options.back_transform,
+        level=options.level,
+        covariance=covariance,
+        ss_type=options.type or 2,
+        estimates=options.estimate,
+        tests=options.test,
+        against=[(typed.text, resolved) for typed, resolved in zip(job.against, smaller)],
+        means=options.means,
+        at=options.at,
+        compare=options.compare,
+        references=options.reference,
+        back_transform=options.back_transform,
     )
     if job.command is BLUE_CHECK:
         blue = BlueOptions(
@@ -209,4 +209,4 @@ def _is_saturated(formula: Formula) -> bool:
 
 
 def _needs_means(job: Job) -> bool:
-    return bool(job.options.plot) or any(spec.schema.name in ("means", "comparisons") for spec in job.tables)
+    return bool(job.options.plot) or any(spec.needs_means for spec in job.tables)

@@ -22,6 +22,7 @@ from lse_cli.exact.fixed import product, to_floats
 from lse_cli.exact.rational import ZERO, bigs
 
 _QUICK_BITS = 160
+_MOST_BITS, _MOST_BITS_IF_WIDE = 512, 260  # time goes with their square, and matters only for many columns
 _QUICK_PIVOT = 2.0**-60  # a smaller squared pivot leaves the quick precision fewer than 100 good bits
 _DOUBLE_PIVOT = 1e-14  # a squared pivot that doubles cannot tell from zero
 _MANY_COLUMNS = 64
@@ -206,6 +207,6 @@ def least_squares(gram: Gram, order: Sequence[int], response: int, may_be_inside
             span.project(column, is_quick=True)
         projection = span.project(response, is_quick=True)
     except _NeedsMoreBitsError:
-        span = Span.of(gram, order, 512 if len(order) <= _MANY_COLUMNS else 260)
+        span = Span.of(gram, order, _MOST_BITS if len(order) <= _MANY_COLUMNS else _MOST_BITS_IF_WIDE)
         projection = span.project(response)
     return Solution(span, response, projection)

@@ -138,11 +138,12 @@ class Crossing:
 
 def in_given_order(column: str, levels: Sequence[str], given: Sequence[str]) -> list[int]:
     """The positions of the levels, in the order of --levels."""
-    found = [find_level(typed, levels) for typed in given]
+    exactly = {level: position for position, level in enumerate(levels)}
+    found = [exactly[typed] if typed in exactly else find_level(typed, levels) for typed in given]
     order = [position for position in found if position is not None]
     if len(set(order)) < len(order):
         raise UsageError(f"--levels names a level of {column} twice.")
-    if left_out := [level for position, level in enumerate(levels) if position not in set(order)]:
+    if left_out := [levels[position] for position in sorted(set(range(len(levels))).difference(order))]:
         unknown = [typed for typed, position in zip(given, found) if position is None]
         fault = f"has no level '{unknown[0]}', and " if unknown else ""
         whole = shlex.quote(f"{column}={','.join([*(levels[position] for position in order), *left_out])}")

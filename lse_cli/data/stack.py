@@ -170,7 +170,8 @@ class _StackedReading:
 
     @property
     def dates(self) -> Sequence[str]:
-        return self.reading.dates
+        dates = self.reading.dates
+        return [*dates, VALUE] if self.stack.columns[0] in dates and not self.stack.is_ragged else dates
 
     @property
     def signs(self) -> Mapping[str, str]:

@@ -19,7 +19,7 @@ from lse_cli.errors import InputError, UsageError
 from lse_cli.formula.derived import numbers_in
 from lse_cli.formula.parser import FITTED_TRANSFORMS
 from lse_cli.formula.terms import Formula, Term, factor_column
-from lse_cli.formula.tree import Call, Name, Node, bare, show, walk
+from lse_cli.formula.tree import Call, Name, Node, bare, names_in, show, walk
 
 _MANY_FACTORS = 12
 _MANY_TABLES = 200
@@ -75,6 +75,7 @@ class SumsPlan:
 
         numeric = [variable for variable in spec.formula.variables if not self.factor_of(variable)]
         self.covariates = numbers_in(*numeric, *spec.formula.offsets)  # the numeric columns of the right side
+        self.factors_in_arithmetic = [name for name in names_in(*numeric) if name in self.factors]
         self._choose_summing(known)
         self._plan_tables()
         self.atoms = list(self._atoms)

@@ -91,6 +91,17 @@ class SufficientStats:
 
     def merge(self, other: SufficientStats) -> dict[str, Ints]:
         """Add the statistics of other rows. Returns, for each column of labels, the ids here of the other's levels."""
+        is_alike = (
+            self.plan is other.plan
+            or not (self.size and other.size)
+            or (
+                self.spec.formula == other.spec.formula
+                and self.spec.weights == other.spec.weights
+                and self.plan.factors == other.plan.factors
+            )
+        )
+        if not is_alike:
+            raise ValueError("these statistics are of another model, or of columns of other kinds")
         if not self.size:
             self.transforms = other.transforms
         if other.size and self.transforms != other.transforms:

@@ -15,6 +15,7 @@ from typing import Literal
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.exact.double_double import nearest_to_sum
 from lse_cli.exact.rational import ONE, common_unit, multiple, power_of_two
 
 LIMB_BITS = 20
@@ -71,23 +72,33 @@ class Exact:
         return Exact(self.parts[:, rows], self.scale, self.form, self.peak, self.rounding)
 
     def doubles(self) -> Floats:
+        """The nearest ones, so that equal values get equal doubles whatever the scale and the limbs of their block."""
+        parts = self.parts.astype(np.float64, copy=False)
+        if len(parts) == 1 and self.scale == 1:
+            return np.asarray(parts[0])
+        top = LIMB_BITS * (len(parts) - 1)
+        is_short = not top or (self.peak + 1) * 2.0**top <= _WHOLE
+        denominator = self.scale.denominator
+        if is_short and self.scale.numerator == 1 and denominator <= 10**22 and float(denominator) == denominator:
+            whole = LIMB ** np.arange(len(parts)) @ parts if top else parts[0]
+            return np.asarray(whole / float(denominator))
+        if self.form == "doubles":  # they are rounded already, and may be too large to split
+            return self.rough_doubles()
+        terms = [part * LIMB**-place for place, part in enumerate(parts[::-1])]
+        return nearest_to_sum(terms, self.scale * (1 << top))
+
+    def rough_doubles(self) -> Floats:
+        """Quicker, and off by a unit or two in the last place."""
         values: Floats = self.parts[0].astype(np.float64, copy=False)
         if len(self.parts) == 1 and self.scale is ONE:
             return values
-        if len(self.parts) == 1 and self.scale.numerator == 1 and self.scale.denominator <= 10**22:
-            return values / float(self.scale.denominator)  # one rounding: a decimal becomes its own double
         for part in self.parts[1:]:
             values = values / LIMB + part
         return values * self._top_weight()
 
     def sort_keys(self, origin: Fraction) -> Floats:
         """Each value's distance from `origin`. Nanosecond stamps share their doubles, but not these distances."""
-        distances = self - Exact.constant(origin, self.size) if origin else self
-        if distances.form == "doubles" or distances.scale.denominator > _WHOLE:
-            return distances.doubles()
-        # One rounding, so that equal values get equal keys whatever the scale of their block.
-        whole = Exact(distances.parts, ONE, distances.form, distances.peak).doubles()
-        return whole * float(distances.scale.numerator) / float(distances.scale.denominator)
+        return (self - Exact.constant(origin, self.size) if origin else self).doubles()
 
     def signs(self) -> Floats:
         signs = np.zeros(self.size)

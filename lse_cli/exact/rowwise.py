@@ -132,7 +132,10 @@ def _rounded_peaks(columns: Sequence[Exact]) -> tuple[float, ...]:
 
 
 def _doubles(inputs: Sequence[CellColumns]) -> list[Floats]:
-    return [np.array([column.doubles() for column in group.columns]) for group in inputs]
+    return [
+        np.array([column.doubles() if len(column.parts) == 1 else column.rough_doubles() for column in group.columns])
+        for group in inputs
+    ]
 
 
 def _sum(tables: Sequence[Floats], values: Sequence[Floats], inputs: Sequence[CellColumns]) -> Floats:

@@ -96,7 +96,7 @@ def estimands(model: LinearModel) -> list[str | None]:
     ]
 
 
-def not_estimable(design: Design, text: str, parts: list[NonEstimablePart]) -> ModelError:
+def not_estimable(design: Design, text: str, parts: list[NonEstimablePart], is_absorbed: bool) -> ModelError:
     dependent = [design.columns[part.column].name for part in parts]
     name = text.strip()
     is_kept_coefficient = name in design.coefficient_names and name not in dependent
@@ -104,7 +104,7 @@ def not_estimable(design: Design, text: str, parts: list[NonEstimablePart]) -> M
     return ModelError(
         f"'{text}' is not estimable: {listing(dependent, 4)} cannot be told from other columns, "
         "so equally good fits give it different values.",
-        f"{advice}, or add a --constraint.",
+        f"{advice}." if is_absorbed else f"{advice}, or add a --constraint.",
     )
 
 

@@ -194,5 +194,9 @@ class Model(ABC):
         result: Result = self._remembered[compute, arguments]
         return result
 
+    def forget(self) -> None:
+        """What `once` keeps refers back to the model, so that otherwise only a full collection would free its rows."""
+        self._remembered.clear()
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_remembered"}

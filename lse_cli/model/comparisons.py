@@ -23,6 +23,7 @@ from lse_cli.model.means import MarginalMeans, MeansFamily
 from lse_cli.model.oneway import OneWayModel
 
 _SAME_MEANS = 1e-30  # a difference this small beside the others is the solver's rounding
+_MOSTLY_CANCELLED = 1e-4  # a variance this small beside the two that it is the difference of has lost four digits
 _CANCELLED = 1e-14  # of two variances, what their rounding leaves when the difference has none
 _LARGEST_LOADING = 0.99999  # the integral over the shared factor needs something left for each comparison's own
 _EXACT_LOADINGS = 1e-7  # correlations reproduced this well change no printed digit
@@ -124,7 +125,12 @@ def mean_differences(
     components = covariance.components(relative)
     own = np.array([v[later, later] + v[earlier, earlier] for v, _ in components])
     variances = own - 2 * np.array([v[later, earlier] for v, _ in components])
+    is_cancelled = variances < _MOSTLY_CANCELLED * own
     variances[variances < _CANCELLED * own] = 0.0
+    if len(components) == 1 and len(pairs := np.flatnonzero(is_cancelled[0] & is_estimable)):
+        # As when one group's spread dwarfs the others': these are worked out each by itself.
+        differences = Contrasts(relative.solution, [functions[later[at]] - functions[earlier[at]] for at in pairs])
+        variances[0, pairs] = covariance.estimates(differences).std_errors ** 2
     variances[:, ~is_estimable] = np.nan
     dfs = np.array([[component.df] for component in components], float)
     std_errors = np.sqrt(variances.sum(axis=0))
@@ -143,6 +149,8 @@ def _own_variances(model: LinearModel, grid: ReferenceGrid, family: MeansFamily)
     terms = model.design.terms
     if not (model.stats.plan.cell_table and all(term.is_categorical for term in terms) and not model.parent):
         raise ModelError(_NEEDS_CELLS)
+    if model.design.formula.offsets:
+        raise ModelError("--compare games-howell cannot go with an offset. Subtract it on the left of the formula.")
     cells = model.once(cells_of)
     if len(terms[-1].variables) < len(cells.shape):
         raise ModelError(_NEEDS_CELLS)
@@ -157,6 +165,8 @@ def _own_variances(model: LinearModel, grid: ReferenceGrid, family: MeansFamily)
     return np.array(variances), np.array(dfs)
 
 
+_LOADING_STEPS = 500  # each halves the error or better
+_NO_LOADING = 1e-12  # keeps uncorrelated means from dividing by zero
 _NEEDS_CELLS = (
     "--compare games-howell uses each cell's own mean and variance, so it needs factors alone, all crossed, "
     "as in a * b. Or use tukey."
@@ -167,8 +177,8 @@ def _one_factor(correlations: Floats) -> tuple[Floats, bool]:
     """Loadings whose products are the correlations, and whether that is only Hsu's approximation."""
     others = correlations - np.diag(correlations.diagonal())
     loadings: Floats = np.full(len(others), 0.5**0.5)
-    for _ in range(500 if len(others) > 1 else 0):
-        fitted = others @ loadings / np.maximum(loadings @ loadings - loadings**2, 1e-12)
+    for _ in range(_LOADING_STEPS if len(others) > 1 else 0):
+        fitted = others @ loadings / np.maximum(loadings @ loadings - loadings**2, _NO_LOADING)
         loadings = np.clip((loadings + fitted) / 2, -_LARGEST_LOADING, _LARGEST_LOADING)
     misfit = np.abs(np.outer(loadings, loadings) - np.diag(loadings**2) - others).max(initial=0)
     return loadings, bool(misfit > _EXACT_LOADINGS)

@@ -38,6 +38,8 @@ class ReferenceGrid:
         self._terms = [set(plan.factors_of(term)) for term in design.formula.terms]
         self._labels = {name: show(v) for v in design.formula.variables if (name := plan.factor_of(v))}
         self.factors = list(self._labels)
+        for name in plan.factors_in_arithmetic:
+            raise ModelError(f"the factor {name} is also inside a numeric term, where means cannot set it to a level.")
         # Offsets and what constraints fix ride along as a last column.
         self._by_position = transposed(
             [*(column.on_basis for column in design.columns), design.known], self._basis.size

@@ -10,7 +10,7 @@ from lse_cli.data.group_sums import sums_by
 from lse_cli.data.levels import Levels, distinct, first_rows
 from lse_cli.model.covariance import FTest
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.meat import sort_origin
+from lse_cli.model.meat import column_origin
 from lse_cli.model.rows import FittedRows
 
 _NOISE = 1e-24  # a mean square of scaled residuals that is only their rounding
@@ -38,7 +38,7 @@ def lack_of_fit(model: LinearModel) -> LackOfFit:
     """F = [Σ W·ē² / (m − k)] / [ΣΣ w·(e − ē)² / (n − m)], for m sets of equal rows with mean residuals ē."""
     plan = model.stats.plan
     factors = {name for term in model.design.formula.terms for name in plan.factors_of(term)}
-    origins = {name: sort_origin(model, name) for name in plan.covariates}
+    origins = {name: column_origin(model, name) for name in plan.covariates}
 
     def of_block(rows: FittedRows) -> tuple[Ints, Floats, Floats, float]:
         columns: list[Floats] = [rows.block.labels[name].astype(np.float64) for name in sorted(factors)]

@@ -190,9 +190,17 @@ class LinearModel(Model):
             solution, _ = self.once(stratified_fit)
         return Contrasts(solution, self._functions(expressions))
 
+    @cached_property
+    def rests_on_references(self) -> bool:
+        """Whether setting the reference levels' coefficients to zero is all that it takes to make the rest unique."""
+        references = {at for at, column in enumerate(self.design.columns) if column.is_reference}
+        return bool(self.solution.span.dependent) and references.issuperset(self.solution.span.dependent)
+
     def require_estimable(self, contrasts: Contrasts, texts: Sequence[str]) -> Contrasts:
         for index in np.flatnonzero(~contrasts.is_estimable).tolist():
-            raise not_estimable(self.design, texts[index], contrasts.non_estimable_parts(index))
+            parts = contrasts.non_estimable_parts(index)
+            if not all(self.design.columns[part.column].is_reference for part in parts):
+                raise not_estimable(self.design, texts[index], parts, bool(self.absorbed))
         return contrasts
 
     def beyond(self, smaller: Formula) -> Hypothesis | None:

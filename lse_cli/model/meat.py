@@ -12,6 +12,7 @@ import numpy as np
 from lse_cli.arrays import Floats
 from lse_cli.data.group_sums import GroupSums, sums_by, total_by_id
 from lse_cli.design.features import Features
+from lse_cli.exact.column import Exact
 from lse_cli.exact.rational import ZERO
 from lse_cli.formula.terms import Crossed
 from lse_cli.model.base import Model
@@ -78,10 +79,22 @@ def newey_west(chunks: Iterable[Floats], size: int, lags: int) -> Floats:
     return meat / (lags + 1)
 
 
-def sort_origin(model: Model, column: str) -> Fraction:
-    """What to take off a column's values so that doubles tell them apart: the first, if they are long or dates."""
-    first = next(model.stats.scan(lambda features: features.block.numbers[column].at(0)))
-    return first if abs(first) > 2**53 or column in model.stats.dates else ZERO
+def sort_origin(model: Model, values: Callable[[Features], Exact], is_date: bool = False) -> Fraction:
+    """What to take off some values so that doubles tell them apart: the nearest to zero, if they are long or dates."""
+
+    def nearest_zero(features: Features) -> Fraction:
+        column = values(features)
+        return column.at(int(np.abs(column.rough_doubles()).argmin()))
+
+    nearest = model.stats.scan(nearest_zero)
+    if abs(first := next(nearest)) <= 2**53 and not is_date:
+        return ZERO
+    origin = min([first, *nearest], key=abs)
+    return origin if abs(origin) > 2**53 or is_date else ZERO
+
+
+def column_origin(model: Model, column: str) -> Fraction:
+    return sort_origin(model, lambda features: features.block.numbers[column], column in model.stats.dates)
 
 
 class Timeline:
@@ -89,7 +102,7 @@ class Timeline:
 
     def __init__(self, model: Model, column: str) -> None:
         self._model = model
-        origin = sort_origin(model, column)
+        origin = column_origin(model, column)
 
         def keys(features: Features) -> Floats:
             return features.block.numbers[column].sort_keys(origin)

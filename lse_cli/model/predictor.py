@@ -32,6 +32,7 @@ from lse_cli.model.linear import LinearModel
 from lse_cli.model.sandwich import Sandwich, rests_on
 
 _VALUES_A_SLICE = 1 << 19
+_LOST = 1e-12  # of the largest robust variance: a smaller one has fewer than four digits
 _CANCELLED = 1e-13  # a clustered variance this far below the classical one is only rounding
 
 
@@ -195,6 +196,8 @@ class Predictor:
         is_undefined = rests_on(q.T, self.rows_of_leverage_one) | (
             self.is_clustered & (variances < _CANCELLED * squares)
         )
+        if self.meat is not None:  # without the rows, a variance that is lost in the rounding of others cannot be had
+            is_undefined |= variances < _LOST * self.meat.diagonal().max(initial=0.0) * squares
         std_errors = np.where(is_undefined, np.nan, self.sigma * np.sqrt(variances))
         status = np.full(block.size, Status.OK)
         for name, (low, high) in self.ranges.items():

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _SMALLEST_SCALE = 1e-3  # that variance is taken to be at least this, in units of σ̂²
 _MOST_LOST = 1e-5  # a variance this small has lost five digits, and is summed again by itself
 _SINGULAR = 1e-11  # an eigenvalue this small is the rounding of the larger ones
+_FINEST = 2.0**-60  # of a contrast's length: rows whose weight is all but zero must not add their large residuals
 _CANCELLED = 1e-24  # a clustered variance that is zero, against the squares that cancelled in it
 _UNCORRELATED = 1e-14  # a correlation that is rounding
 _NO_WEIGHT = 1e-18  # of a row in a contrast, squared and against all the rows' weights
@@ -124,6 +125,8 @@ class Sandwich(Covariance):
         span = self._model.solution.span
         lengths = np.array([double(span.gram.lengths[column]) for column in span.kept])
         bread = span.basis_as_floats[span.kept] / lengths[:, None]
+        # With the largest variances first, the eigenvalues of columns in very different units keep their digits.
+        bread = bread[np.argsort(-np.abs(((bread @ self.meat) * bread).sum(axis=1)), kind="stable")]
         values, axes = np.linalg.eigh(bread @ self.meat @ bread.T)
         negative_part = np.linalg.solve(bread, axes[:, values < 0] * np.sqrt(-values[values < 0]))
         self.meat += negative_part @ negative_part.T
@@ -150,7 +153,7 @@ class Sandwich(Covariance):
         model, span, power = self._model, self._model.solution.span, self._leverage_power
         lengths = np.linalg.norm(contrasts.directions_as_floats[chosen], axis=1)
         on_columns = product(span.basis, contrasts.directions[chosen].T, span.bits)
-        weights = model.maps.of(on_columns, resolution=2.0**-60 * lengths.min())
+        weights = model.maps.of(on_columns, resolution=_FINEST * lengths.min())
         weights.tolerance = weights.tolerance * lengths
 
         def scores(rows: FittedRows) -> Floats:

@@ -11,7 +11,6 @@ from lse_cli.arrays import Floats
 from lse_cli.data.block import Block, labels_frame, numbers_frame
 from lse_cli.data.levels import Levels
 from lse_cli.data.options import ReadOptions
-from lse_cli.design.matrix import DesignTerm
 from lse_cli.design.naming import find_references
 from lse_cli.errors import RowError
 from lse_cli.exact.rational import root
@@ -107,7 +106,8 @@ def coefficients(analysis: Analysis) -> Panel | None:
     total_weight, scales = model.maps.total_weight, np.ones(len(rows))
     for at, row in enumerate(rows):
         column = min(design.coefficients[row].multipliers)
-        if column in numeric:
+        square, total = (design.gram.product(column, other) for other in (column, design.constant_column))
+        if column in numeric and square != total:  # a column of 0 and 1 is like a level
             scales[at] = root(design.gram.spread(column, design.constant_column) / total_weight) or 1.0
     what = f"change in {_response(analysis)}" + ", per SD of a numeric term" * bool(numeric)
     marks = _dots(estimates, analysis.questions.level, rows, scales)
@@ -121,24 +121,32 @@ def coefficients(analysis: Analysis) -> Panel | None:
     )
 
 
-def event_study(analysis: Analysis) -> Panel | None:
-    """For factor(t):treated with a --reference of t: the estimates in the order of t, and the reference at zero."""
-    model = analysis.linear
+def event_studies(analysis: Analysis) -> list[Panel]:
+    """For each factor(t):treated with a --reference of t: the estimates in order of t, and the reference at zero."""
+    model, panels = analysis.linear, []
     stats = model.absorbed.stats if model.absorbed else model.stats
-
-    def is_event_term(term: DesignTerm, factor: str) -> bool:
-        is_full = len(term.columns) == len(stats.factors[factor].levels)
-        return is_full and not term.is_categorical and stats.plan.factors_of(term.variables) == [factor]
-
+    dependent, columns = set(model.solution.span.dependent), model.design.columns
     for factor, reference in find_references(stats, analysis.questions.references).items():
+        levels = stats.factors[factor].levels
         for term in model.design.terms:
-            if is_event_term(term, factor) and term.columns[reference] in model.solution.span.dependent:
-                rows = [model.vocabulary.position(model.design.columns[column].name) for column in term.columns]
-                marks = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, rows)
-                marks.append(Marks("named", np.array([float(reference)]), np.zeros(1), label="reference"))
-                title = f"Event study: {term.name}, with {_percent(analysis)} intervals"
-                return Panel(title, factor, f"effect on {_response(analysis)}", marks, stats.factors[factor].levels)
-    return None
+            if stats.plan.factors_of(term.variables) != [factor] or (term.is_categorical and not model.absorbed):
+                continue
+            if len(term.columns) == len(levels) and term.columns[reference] in dependent:
+                places = list(range(len(levels)))
+            elif len(term.columns) == len(levels) - 1:
+                places = [place for place in range(len(levels)) if place != reference]
+            else:
+                continue
+            rows = [model.vocabulary.position(columns[column].name) for column in term.columns]
+            _, dots = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, rows)
+            guide = Marks("guide", np.array([-0.5, len(levels) - 0.5]), np.zeros(2))
+            zeros = sorted({reference, *(place for place, at in zip(places, term.columns) if at in dependent)})
+            label = "reference" if len(zeros) == 1 else "set to 0: the data cannot tell"
+            marks = [guide, replace(dots, x=np.array(places, float))]
+            marks.append(Marks("named", np.array(zeros, float), np.zeros(len(zeros)), label=label))
+            title = f"Event study: {term.name}, with {_percent(analysis)} intervals"
+            panels.append(Panel(title, factor, f"effect on {_response(analysis)}", marks, levels))
+    return panels
 
 
 def _lettered(x: Floats, tops: Floats, letters: list[str | None]) -> list[Marks]:

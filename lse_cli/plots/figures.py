@@ -51,11 +51,11 @@ def _of_general(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
     column, factor = _few_predictors(analysis)
     sample = sample_rows(analysis.model, column, factor)
     main: list[Panel | None] = []
-    if analysis.questions.means or (analysis.kind is Kind.EXPERIMENT and analysis.model.stats.factors):
+    if analysis.questions.means or (analysis.kind is Kind.EXPERIMENT and means.applies and means.applies(analysis)):
         main += _means_panels(analysis)
     main += [effects.data_and_fit(analysis, sample, column, factor)] if column else []
     if not any(main):
-        main = [effects.event_study(analysis) or effects.coefficients(analysis)]
+        main = [*effects.event_studies(analysis)] or [effects.coefficients(analysis)]
     checks = [residuals.against_fitted(sample), residuals.normal_quantile(sample, analysis.model.n)]
     return sample, [*main, *checks, residuals.leverage(sample) if analysis.kind is Kind.REGRESSION else None]
 

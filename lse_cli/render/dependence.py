@@ -81,7 +81,11 @@ def coefficients_by_term(columns: Columns) -> Columns:
             others = _terms_of(column for row in rows for column in _columns_in(columns["estimand"][row])[1:])
             for row in rows:
                 estimands[row] = None
-            estimands[rows[0]] = f"itself, mixed with {others}; so do {len(rows) - 1:,} more columns of {term}"
+            tails = {columns["estimand"][row].removeprefix(names[row]) for row in rows}
+            [tail, *_] = tails
+            is_difference = len(tails) == 1 and len(_columns_in("a" + tail)) == 2
+            what = f"itself{tail}" if is_difference else f"itself, mixed with {others}"
+            estimands[rows[0]] = f"{what}; so do {len(rows) - 1:,} more columns of {term}"
     empty = (row for row, estimate in enumerate(columns["estimate"]) if estimate is None)
     merged: set[int] = set()
     for (_, term), rows in _rows_by_term(columns, empty).items():

@@ -71,7 +71,7 @@ def render(report: Report, format: str, style: Style, screen: Screen) -> Iterabl
     from lse_cli.render import delimited, html_page, latex, markdown
 
     if format in _SEPARATORS:
-        parts = delimited.render(report.tables[0], _SEPARATORS[format])
+        parts = delimited.render(report.tables[0], _SEPARATORS[format]) if report.tables else iter(())
     else:
         parts = {"markdown": markdown.render, "latex": latex.render, "html": html_page.render}[format](report, style)
     return map(screen.text, parts) if screen.width else parts

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import lse_cli.tables
 from lse_cli.model.standard_errors import Classical, CovarianceKind
@@ -86,6 +86,10 @@ class Analysis:
             self._shared[compute] = compute(self)
         return cast(Result, self._shared[compute])
 
+    def forget(self) -> None:
+        self._shared.clear()
+        self.model.forget()
+
 
 @dataclass(frozen=True)
 class Content:
@@ -98,8 +102,15 @@ def of_columns(columns: Sequence[Column], notes: Sequence[Note] = (), caption: s
     return Content(lambda: [columns] if columns else [], notes, caption)
 
 
+def _plain(value: Any) -> Value:
+    """numpy's scalars as Python's, and NaN as None."""
+    value = value.item() if hasattr(value, "item") else value
+    return None if value != value else cast(Value, value)
+
+
 def of_rows(rows: Iterable[Sequence[Value]], notes: Sequence[Note] = (), caption: str = "") -> Content:
-    return of_columns(list(zip(*rows)), notes, caption)
+    plain = ([_plain(value) for value in row] for row in rows)
+    return of_columns(list(zip(*plain)), notes, caption)
 
 
 @dataclass(frozen=True)
@@ -113,7 +124,9 @@ class TableSpec:
     needs_option: bool  # one of those must be given
     with_absorbed: bool  # it has a meaning with a bar in the formula
     with_strata: bool  # and with Error()
-    has_fixed_rows: bool  # every group of --by has the same rows
+    has_fixed_rows: bool  # a group of --by that fails gets the other groups' keys, and not one row of nulls
+    needs_means: bool  # it holds covariates at their means
+    is_local: bool  # it needs the rows on this machine
 
     def table(self, analysis: Analysis) -> Table:
         content = self.make(analysis)
@@ -137,6 +150,8 @@ def table(
     with_absorbed: bool = False,
     with_strata: bool = False,
     has_fixed_rows: bool = False,
+    needs_means: bool = False,
+    is_local: bool = False,
     is_per_row: bool = False,
     is_long: bool = False,
 ) -> Callable[[Callable[[Analysis], Content]], TableSpec]:
@@ -144,7 +159,7 @@ def table(
     schema = Schema(name, title, tuple(fields.split()), tuple(keys.split()), {}, is_per_row, is_long or is_per_row)
 
     def declare(make: Callable[[Analysis], Content]) -> TableSpec:
-        flags = needs_option, with_absorbed, with_strata, has_fixed_rows
+        flags = needs_option, with_absorbed, with_strata, has_fixed_rows, needs_means, is_local or is_per_row
         _DECLARED.append(TableSpec(schema, of, make, needs_rows, applies, asked_by, *flags))
         return _DECLARED[-1]
 

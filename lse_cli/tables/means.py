@@ -92,14 +92,20 @@ def _notes_on_means(analysis: Analysis, means: MarginalMeans) -> list[Note]:
     return notes
 
 
+def _has_means(analysis: Analysis) -> bool:
+    plan, questions = analysis.model.stats.plan, analysis.questions
+    return bool((plan.factors and not plan.factors_in_arithmetic) or questions.means or questions.at)
+
+
 @table(
     "means",
     "Marginal means",
     "factor level estimate std_error conf_low conf_high at letters",
     keys="factor level at",
     of=(*GENERAL, Kind.TWO_WAY),
-    applies=lambda analysis: bool(analysis.model.stats.factors or analysis.questions.means or analysis.questions.at),
+    applies=_has_means,
     asked_by=("means", "at"),
+    needs_means=True,
     with_strata=True,
 )
 def means(analysis: Analysis) -> Content:
@@ -140,6 +146,7 @@ def means(analysis: Analysis) -> Content:
     keys="factor level other at",
     of=FITS,
     asked_by=("compare",),
+    needs_means=True,
     needs_option=True,
     with_strata=True,
 )

@@ -68,9 +68,15 @@ def _design_notes(model: LinearModel) -> list[Note]:
 
     notes, design = [], model.design
     dependent = [design.columns[column] for column in model.solution.span.dependent]
-    if dependent and all(column.is_reference for column in dependent):
+    if model.rests_on_references:
         names = listing((column.name for column in dependent), 3)
         message = f"The reference, {names}, has no estimate. The other levels' are differences from it."
+        notes.append(Note("rank_deficient", message))
+    elif others := _further_zeros(model):
+        message = (
+            f"X is singular even with the reference left out, so {listing(others, 3)} had to be set to 0 too. "
+            "The other levels' estimates depend on that arbitrary choice. Does every period have untreated rows?"
+        )
         notes.append(Note("rank_deficient", message))
     elif dependent:
         columns = "one column has" if len(dependent) == 1 else f"{len(dependent):,} columns have"
@@ -90,6 +96,18 @@ def _design_notes(model: LinearModel) -> list[Note]:
         )
         notes.append(Note("nearly_singular", message))
     return notes
+
+
+def _further_zeros(model: LinearModel) -> list[str]:
+    """Columns without an estimate, beside their term's reference level, on which other estimates depend."""
+    design, dependent = model.design, model.solution.span.dependent
+    if not dependent:
+        return []
+    moves = model.coefficient_contrasts.moves_with[model.has_estimate]
+    needed = {column for null, column in enumerate(dependent) if moves[:, null].any()}
+    terms = [term for term in design.terms if any(design.columns[at].is_reference for at in term.columns)]
+    columns = (design.columns[at] for term in terms for at in term.columns if at in needed)
+    return [column.name for column in columns if not column.is_reference]
 
 
 def _robust_notes(analysis: Analysis) -> list[Note]:

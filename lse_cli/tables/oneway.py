@@ -51,7 +51,7 @@ def welch(analysis: Analysis) -> Content:
     return of_rows(one_test(test), notes)
 
 
-@table("equal_variance", "Test of equal variance", ONE_TEST, of=(Kind.ONE_WAY,), needs_rows=True)
+@table("equal_variance", "Test of equal variance", ONE_TEST, of=(Kind.ONE_WAY,), needs_rows=True, is_local=True)
 def equal_variance(analysis: Analysis) -> Content:
     from lse_cli.model.unequal_variances import brown_forsythe
 

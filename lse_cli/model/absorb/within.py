@@ -40,6 +40,7 @@ from lse_cli.model.linear import LinearModel
 from lse_cli.model.maps import in_fixed_point, largest_input_bits
 
 _FIRST_RESOLUTION = 2.0**5  # of a centred column: moderate offsets need no exact arithmetic
+_MULTIPLIER_BITS = 192  # beyond the inputs' range: enough for every round of exact subtraction
 _KEPT_BITS = 54  # of a column's root mean square, when it is made whole numbers
 _WELL_LEFT = 2.0**-7  # a column that keeps this share of its length has lost no digit that matters
 _NOTHING_LEFT = 2.0**-62  # of a centred column's length: less than any of its values can have held
@@ -100,7 +101,11 @@ def _centred(stats: SufficientStats, design: Design, factors: list[AbsorbedFacto
     total_weight = gram.product(constant, constant)
     columns = _solved_columns(design)
     sizes = np.array([root(gram.centred_product(at, at, constant) / total_weight) or 1.0 for at in columns])
-    bits = 192 + max(0, largest_input_bits(design.products, total_weight)) - min(0, int(np.frexp(sizes.min())[1]))
+    bits = (
+        _MULTIPLIER_BITS
+        + max(0, largest_input_bits(design.products, total_weight))
+        - min(0, int(np.frexp(sizes.min())[1]))
+    )
     centred = (
         linear_sum({at: ONE, constant: -gram.product(at, constant) / total_weight}, design.gram_columns)
         for at in columns
@@ -156,7 +161,9 @@ def _is_well_conditioned(design: Design, shares: Floats, is_explained: Flags) ->
 def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: Sequence[str] = ()) -> LinearModel:
     all_rows = stats.size
     stats, factors = without_singletons(stats, [AbsorbedFactor.of(stats, each) for each in stats.spec.formula.absorbed])
-    design = Coder(stats, find_references(stats, references)).design(stats.spec.formula, coding)
+    # Where the effects explain the sum of a term's columns, the first level's goes, as it would in dummies.
+    baselines = dict.fromkeys(stats.factors, 0) | find_references(stats, references)
+    design = Coder(stats, baselines).design(stats.spec.formula, coding)
     demeaning = _centred(stats, design, factors)
     from_inputs = design.gram.rounding[_solved_columns(design)] * _root_mean_squares(design)
     nothing = np.maximum(from_inputs, demeaning.sizes * _NOTHING_LEFT)

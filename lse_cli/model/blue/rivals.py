@@ -15,12 +15,13 @@ from lse_cli.core.contrasts import Contrasts
 from lse_cli.data.block import ExactBlock
 from lse_cli.exact.fixed import to_floats
 from lse_cli.exact.quantiles import order_statistics
-from lse_cli.exact.rational import ZERO, double
+from lse_cli.exact.rational import double
 from lse_cli.formula.tree import Node
 from lse_cli.model.aliasing import estimands
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.rival_file import RivalFile
 from lse_cli.model.linear import LinearModel
+from lse_cli.model.meat import sort_origin
 from lse_cli.model.rows import FittedRows
 
 LEAST_SQUARES, FILE, GLS = "least_squares", "file", "gls"
@@ -140,8 +141,7 @@ def _lines_through_groups(model: LinearModel) -> dict[str, Instruments]:
         return {}
     features = stats.plan.blocks[0].features
     feature = features[max(model.unconstrained.design.columns[1].on_basis, key=lambda at: len(features[at]))]
-    first = next(stats.scan(lambda values: values.feature(feature).at(0)))
-    origin = first if abs(first) > 2**53 else ZERO
+    origin = sort_origin(model, lambda values: values.feature(feature))
 
     def predictor(rows: FittedRows) -> Floats:
         return rows.features.feature(feature).sort_keys(origin)
@@ -153,7 +153,8 @@ def _lines_through_groups(model: LinearModel) -> dict[str, Instruments]:
     sizes = {"endpoints": 1, "two_groups": n // 2, "three_groups": max(1, n // 3)}
     ranks = [rank for size in sizes.values() for rank in (size - 1, n - size)]
     edges = np.array(order_statistics(passes, n, ranks)).reshape(len(sizes), 2, 1)  # of the low group and the high one
-    outwards = np.array([[1], [-1]])
+    outwards = np.array([[1], [-1]])  # so that a row past an edge has a negative distance, at either end
+    # Each is rivals × the two ends.
     counts = passes(lambda x: np.array([(x - edges) * outwards < 0, x == edges]).sum(axis=-1))
     beyond, tied = np.asarray(sum(counts))
     # Rows that tie on an edge share the places left, so that their order does not matter.
