@@ -83,7 +83,7 @@ class _Pool(Generic[Item, Result]):
         self._free_slots, self._fetching = Semaphore(1), Lock()
 
     def results(self, threads: int) -> Iterator[Result]:
-        started = sum(self._start_thread() for _ in range(threads))
+        started = list(filter(None, (self._start_thread() for _ in range(threads))))
         if not started:
             yield from map(self._work, self._source)
             return
@@ -94,15 +94,18 @@ class _Pool(Generic[Item, Result]):
                 yield result
         finally:
             self._source = iter(())
-            self._free_slots.release(started)
+            self._free_slots.release(len(started))
+        for thread in started:  # one that is still inside a library when Python exits can abort it
+            thread.join()
 
-    def _start_thread(self) -> bool:
+    def _start_thread(self) -> Thread | None:
+        thread = Thread(target=copy_context().run, args=[self._serve], daemon=True)  # with numpy's error state
         try:
-            Thread(target=copy_context().run, args=[self._serve], daemon=True).start()  # with numpy's error state
+            thread.start()
         except RuntimeError:  # no memory for its stack, so fewer threads do the work
-            return False
+            return None
         self._free_slots.release()
-        return True
+        return thread
 
     def _serve(self) -> None:
         _thread_count.set(1)  # work that is itself a map starts no threads of its own

@@ -67,7 +67,11 @@ def test_a_fresh_report_can_be_piped_in():
 
 def test_each_level_of_by_is_a_column(grid):
     rows = grid(BY, "--decimals", "1")
-    assert (rows[0], rows[3], rows[5]) == (["term", "mpg: 0", "mpg: 1"], ["wt", "-3.8", "-9.1"], ["n", "19", "13"])
+    assert (rows[0], rows[3], rows[5]) == (
+        ["term", "mpg: 0", "mpg: 1"],
+        ["wt", "-3.8", "-9.1"],
+        ["n", "19", "13"],
+    )
 
 
 def test_a_level_that_could_not_be_fitted_does_not_hide_the_rest(lse, grid, table, tmp_path):
@@ -242,3 +246,13 @@ def test_damaged_reports_get_a_table_or_a_plain_error(capfd, tmp_path):
     for seed in range(200):
         with capfd.disabled():
             assert fuzz.fault_of(fuzz_table.table(random.Random(seed), tmp_path), tmp_path) is None, seed
+
+
+def test_one_term_spelt_in_two_ways_has_one_row(lse, tmp_path):
+    paths = [tmp_path / "one.json", tmp_path / "other.json"]
+    for path, formula in zip(paths, ("mpg ~ wt:I(hp>=100) | cyl:am", "mpg ~ I(hp>=100):wt | am:cyl")):
+        assert lse("fit", formula, SAMPLES / "cars.csv", "-o", path).status == 0
+    rows = [
+        line.split(",") for line in lse("table", *paths, "--rename", "I(hp>=100)=Strong", "-f", "csv").out.splitlines()
+    ]
+    assert rows[1][0] == "wt:Strong" and rows[1][1] == rows[1][2] and rows[3] == ["cyl:am effects", "yes", "yes"]

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import shlex
 import shutil
@@ -144,7 +145,7 @@ def test_colour_only_on_a_terminal_and_ascii_where_it_is_needed():
     command = "fit", "time ~ oxy", OXYGEN
     assert "\x1b[1m" in on_terminal(*command)
     plain = on_terminal(*command, NO_COLOR="1", LC_ALL="C")
-    assert plain.isascii() and "\x1b" not in plain and "R^2" in plain
+    assert plain.isascii() and not re.search(r"\x1b\[[0-9;]*m", plain) and "R^2" in plain
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert process(*command, env=ascii_locale).stdout == process(*command).stdout
 

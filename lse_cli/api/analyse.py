@@ -200,7 +200,7 @@ def _report(job: Job, tables: list[Table], notes: list[Note], rows: int, lags: i
         "weights": options.weights,
         "where": list(options.where) or None,
         "level": options.level,
-    }
+    } | ({"by": options.by} if options.by else {})
     return Report(job.command.name, job.formula.text, tables, notes, rows, settings=settings)
 
 

@@ -145,7 +145,11 @@ def _checked(name: str, value: Any) -> Any:
 
 def _text(name: str, value: Any) -> str:
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    require(isinstance(text, str), f"{flag(name)} takes text, as on the command line, and not {type(value).__name__}.")
+    example = ' (such as "g=b")' if isinstance(value, Mapping) else ""
+    require(
+        isinstance(text, str),
+        f"{flag(name)} takes text, as on the command line{example}, and not {type(value).__name__}.",
+    )
     require(
         text.strip(),
         f"{flag(name)} needs {'the name of a column' if name in ('by', 'cluster', 'order') else 'a value'}.",

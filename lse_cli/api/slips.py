@@ -18,7 +18,7 @@ _BY_NAME = (
     (r"i\.(.+)", r"For Stata's i.\1, write factor(\1)."),
     (r"c\.(.+)", r"For Stata's c.\1, write \1."),
     (r"[LFDlfd][0-9]*\..+", NO_LAGS),
-    (r"~.*|.*[,+^].*", "Name one column, or cross several as a:b. For two-way clusters, repeat --cluster."),
+    (r"~.*|.*[,+^].*", "Name one column, or cross several as a:b."),
 )
 
 
@@ -36,6 +36,8 @@ def find_column(job: Job, source: Source, typed: str) -> str:
         return source.find_column(typed)
     except InputError as error:
         hints = [found.expand(hint) for pattern, hint in _BY_NAME if (found := re.fullmatch(pattern, typed))]
+        if hints and typed in job.options.cluster:
+            hints[0] += " For two-way clusters, repeat --cluster."
         for left, right in _comparisons(job.formula.left, job.formula.right, *job.where):
             if isinstance(left, Name) and right == Name(typed):  # the shell may have taken its quotes away
                 hints.append(f"A label goes in quotes of its own, as in '{quoted(left.name)} == \"{typed}\"'.")

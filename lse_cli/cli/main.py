@@ -71,6 +71,7 @@ def _hear_signals() -> None:
 def main() -> NoReturn:
     _hear_signals()
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool holds on to 90 MB more
     gc.set_threshold(_OBJECTS_A_COLLECTION, 20, 100)
     tune_malloc()
     status = run(sys.argv[1:])

@@ -36,7 +36,8 @@ FUNCTIONS = (*NUMERIC_FUNCTIONS, "pmin", "pmax", "I", "center", "scale", *TERM_F
 
 NO_LAGS = "lse has no lags, leads or differences. Make that column before lse reads the file."
 _HABITS = {
-    **dict.fromkeys(("C", "as.factor", "i"), "Write factor()."),
+    **dict.fromkeys(("C", "as.factor"), "Write factor()."),
+    "i": "Write factor(t), or factor(t):treated, and name the baseline with --reference t=0.",
     **dict.fromkeys(("ln", "np.log"), "Write log()."),
     **dict.fromkeys(("lag", "lead", "diff", "shift", "L", "l", "D", "d", "F"), NO_LAGS),
     **dict.fromkeys(("isna", "is.nan", "missing"), "Write is.na()."),
@@ -273,7 +274,7 @@ def check_arithmetic(node: Node, typed: TypedText, forbidden: tuple[str, ...] = 
     _check_operands(Wrapped("(", node), typed)
     for part in walk(node):
         if isinstance(part, Dot):
-            typed.fail(part.at, "the dot stands for many columns, so it cannot be part of a calculation.")
+            typed.fail(part.at, "the dot stands for many columns, and is no value. For a missing one, write is.na(x).")
         if isinstance(part, Chain) and ":" in part.operators:
             typed.fail(part.at, "a colon has no meaning in a calculation. Multiply with *, or list every value.")
         if isinstance(part, Call) and part.function in (*TERM_FUNCTIONS, *forbidden):

@@ -73,7 +73,7 @@ class TypedFormula:
         absorbed = parser.expression() if parser.take("|") else None
         if absorbed and parser.take("|", "~"):
             parser.typed.fail(
-                parser.at - 1, "a formula has one bar, before the absorbed factors. lse has no instruments."
+                parser.at - 1, "a formula has one bar. Name clusters with --cluster. lse has no instruments."
             )
         parser.end()
         if left:
@@ -211,7 +211,7 @@ class _Algebra:
                 self.error_terms = _factors(operand, self._typed, "inside Error()")
                 return {}
             case Condition("|"):
-                advice = "For subjects or plots write + Error(subject); for fixed effects, 'y ~ x | firm'."
+                advice = "For subjects or plots write + Error(subject) in lse anova; for fixed effects, 'y ~ x | firm'."
                 self._typed.fail(node.at, f"lse has no random effects. {advice}")
             case Condition() | RowNumber():
                 self._typed.fail(node.at, f"this is not a term. Write I({show(node, quoted)}).")

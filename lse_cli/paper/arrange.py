@@ -2,14 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from lse_cli.errors import InputError, UsageError, counted, listing, shorten
 from lse_cli.paper.footnote import STARS, UNDEFINED, footnote, kind_of_errors
 from lse_cli.paper.labels import Labels
 from lse_cli.paper.reports import Coefficient, Fit
 from lse_cli.report import Note
+
+_PART = re.compile(r"(?:\[[^]]*\]|[^:])+")  # of an interaction. A level may hold a colon
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,15 @@ class PaperTable:
 
 
 def arrange(fits: Sequence[Fit], choices: Choices) -> PaperTable:
+    fits = _in_one_spelling(fits)
     terms = list(dict.fromkeys(term for fit in fits for term in fit.coefficients))
     factors = list(dict.fromkeys(factor for fit in fits for factor in fit.absorbed))
-    labels = Labels(choices.renames, dict.fromkeys([*terms, *factors, *(fit.response for fit in fits)]))
+    labels = Labels(
+        choices.renames,
+        dict.fromkeys(
+            [*terms, *factors, *(fit.response for fit in fits), *filter(None, (fit.settings.by for fit in fits))]
+        ),
+    )
     rows = _rows(fits, _chosen(terms, choices), labels)
     estimates = []
     for label, coefficients in rows.items():
@@ -64,6 +72,24 @@ def arrange(fits: Sequence[Fit], choices: Choices) -> PaperTable:
         choices.has_stars,
         [*not_dropped, *labels.notes, *_notes(fits, rows, choices)],
     )
+
+
+def _in_one_spelling(fits: Sequence[Fit]) -> list[Fit]:
+    """b:a in one formula is a:b in another."""
+    first: dict[tuple[str, ...], str] = {}
+
+    def spelt(names: Collection[str]) -> list[str]:
+        common = [first.setdefault(tuple(sorted(_PART.findall(name))), name) for name in names]
+        return common if len(set(common)) == len(common) else list(names)
+
+    return [
+        replace(
+            fit,
+            coefficients=dict(zip(spelt(fit.coefficients), fit.coefficients.values())),
+            absorbed=spelt(fit.absorbed),
+        )
+        for fit in fits
+    ]
 
 
 def _unmatched(option: str, patterns: Sequence[re.Pattern[str]], terms: list[str]) -> list[str]:
@@ -106,11 +132,17 @@ def _rows(fits: Sequence[Fit], terms: list[str], labels: Labels) -> dict[str, li
 
 def _headings(fits: Sequence[Fit], labels: Labels, choices: Choices) -> list[str]:
     if not choices.headings:
-        return [labels.of(fit.response) + ("" if fit.level is None else f": {fit.level}") for fit in fits]
+        return [labels.of(fit.response) + _level_text(fit, labels) for fit in fits]
     if len(choices.headings) != len(fits):
         given = counted(len(choices.headings), "heading")
         raise UsageError(f"the table has {counted(len(fits), 'column')}, and {given}. Give one --heading for each.")
     return list(choices.headings)
+
+
+def _level_text(fit: Fit, labels: Labels) -> str:
+    if fit.level is None:
+        return ""
+    return f", {labels.of(fit.settings.by)} = {fit.level}" if fit.settings.by else f": {fit.level}"
 
 
 def _decimal(value: float, choices: Choices) -> str:

@@ -12,6 +12,15 @@ def _as_a_part(name: str) -> str:
     return rf"(?<![^:]){re.escape(name)}(?![^:\[])"
 
 
+def _as_reported(typed: str, names: Collection[str]) -> str | None:
+    """Reports space a term in their own way, as I(x >= 5) for I(x>=5)."""
+    if any(re.search(_as_a_part(typed), name) for name in names):
+        return typed
+    loosely = " ?".join(map(re.escape, typed.replace(" ", "")))
+    matches = (re.search(rf"(?<![^:]){loosely}(?![^:\[])", name) for name in names)
+    return next((match[0] for match in matches if match), None)
+
+
 class Labels:
     def __init__(self, renames: Sequence[str], names: Collection[str]) -> None:
         """`renames` are as typed, OLD=NEW. `names` are all that the reports have."""
@@ -23,8 +32,8 @@ class Labels:
             # Either side may hold an equals sign, as I(educ >= 16) does.
             readings = [(text[: sign.start()].strip(), text[sign.end() :].strip()) for sign in re.finditer("=", text)]
             for old, new in reversed(readings):
-                if old and any(re.search(_as_a_part(old), name) for name in names):
-                    self._add(old, new)
+                if old and (found := _as_reported(old, names)):
+                    self._add(found, new)
                     break
             else:
                 old = readings[0][0]

@@ -33,6 +33,7 @@ class Settings:
     has_tied_times: bool
     weights: str | None
     where: list[str]
+    by: str | None
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ def _settings(content: Row) -> Settings:
         has_tied_times=any(note.get("code") == "tied_times" for note in _list(content, "notes", dict)),
         weights=_value(settings, "weights", str),
         where=_list(settings, "where", str),
+        by=_value(settings, "by", str),
     )
 
 
