@@ -256,7 +256,8 @@ def test_labelled_numbers_are_numbers_or_levels_in_the_order_of_their_codes(tmp_
     frame = pd.DataFrame({"g": [3, 1, 2, 4, 5, 9.0]})
     labels = {"g": {1: "mid", 3: "high", 4: "other", 5: "other"}}
     pyreadstat.write_sav(frame, path := tmp_path / "a", variable_value_labels=labels, missing_ranges={"g": [9]})
-    assert read(path, "g")["g"] == [3, 1, 2, 4, 5, None]
+    assert read(path, "g")["g"] == [3, 1, 2, 4, 5, None] and not read(path, "g").notes
+    assert "factor(g)" in read(path, "g", na=2).notes["value_labels"]
     assert read(path, factors="g").levels["g"] == ["mid", "2", "high", "other (4)", "other (5)"]
 
 
@@ -271,6 +272,15 @@ def test_stata_dates_of_any_format_and_single_precision(tmp_path):
 def test_a_duration_of_spss_may_pass_a_day(tmp_path):
     pyreadstat.write_sav(pd.DataFrame({"t": [36 * 3600.0]}), path := tmp_path / "a", variable_format={"t": "TIME8"})
     assert read(path, "t")["t"] == [1.5]
+
+
+@pytest.mark.parametrize(
+    "ids", [["1.23457E+11"] * 2, [9e17, 9e17 + 1], [2.0**53 + 2] * 2, np.float32([2**25, 2**25 + 1])]
+)
+def test_ids_that_have_lost_digits_stop(ids):
+    with pytest.raises(InputError, match="lost digits"):
+        read(frame := pd.DataFrame({"id": ids}), factors="id")
+    assert len(read(frame, factors="id", labels="keep").levels["id"]) == 1
 
 
 def write_folder(root, files):

@@ -117,6 +117,19 @@ def test_a_cell_may_be_long_without_a_lasting_change_for_short_ones(table):
     csv.field_size_limit(limit)
 
 
+def test_a_row_of_sums_stops_under_any_name(table):
+    for names, footer, rows in [("y x", "1800,1770,\n", 1), ("x", ",1770,Insgesamt\n,,Quelle\n", 2)]:
+        with pytest.raises(InputError, match=f"line 62: .*sum .* --skip-footer {rows} "):
+            read(path := table(HEADER + ROWS + footer), names)
+        assert read(path, names, skip_footer=rows).reading.size == 60
+        assert read(path, names, skip_footer=0).reading.size == 60 + rows
+
+
+@pytest.mark.parametrize("y", [[1, 2, 3, 6], [0] * 20 + [50, 50], [1, *(2**k for k in range(12))], [9, -7] * 4 + [8]])
+def test_a_sum_by_chance_is_data(table, y):
+    assert read(table(y=y, x=range(len(y))), "y x")["y"] == y
+
+
 def test_states_and_people_are_no_summaries(table):
     assert read(table("g,y\nRU,1\nSD,2\nSE,3\n"), "y")["y"] == [1, 2, 3]
     assert read(table("g,y\nAnn,1\nMax,2\n"), "y")["y"] == [1, 2]
@@ -168,6 +181,7 @@ def options_in(message):
             "g," + HEADER + ROWS.replace("\n", "\ng,")[:-2].join(["g,", ""]) + "n,60,60,\nMean,1,2,\n\nSD,1,2,\n",
             (60, 63),
         ),
+        (HEADER + ROWS + ",,\nSource: the agency,,\nNote: revised,,\n", 60),
         (HEADER + ROWS + "\nYearly figures\n" + HEADER + ROWS * 3, 60),
         (HEADER + ROWS + ",,\nYearly,,\n" + HEADER + ROWS + ",,\n", 60),
         ("y,1,b\nc,2,d\n" + HEADER + ROWS, 60),

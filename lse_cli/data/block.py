@@ -18,7 +18,7 @@ from lse_cli.exact.rational import ONE
 # The labels that a block's codes stand for: text, or int64 where all are plain whole numbers, as 7 for "7".
 Categories: TypeAlias = "pd.Index[Any]"
 
-_SINGLE_WHOLE = 2.0**24  # single precision holds the whole numbers up to this without rounding
+SINGLE_WHOLE = 2.0**24  # single precision holds the whole numbers up to this without rounding
 _SINGLE_ROUNDING = 2.0**-23  # half a unit in the last place when stored, and as much again to its shortest decimal
 
 
@@ -117,7 +117,7 @@ class Block:
         numbers = dict(zip(names, recover(values, remainders, is_computed, self.fixed)))
         for name in self.storage.keys() & numbers.keys():
             storage, column = self.storage[name], numbers[name]
-            if storage.is_single and not (column.scale == 1 and column.magnitude() <= _SINGLE_WHOLE):
+            if storage.is_single and not (column.scale == 1 and column.magnitude() <= SINGLE_WHOLE):
                 column = replace(column, rounding=_SINGLE_ROUNDING)
             numbers[name] = column.times(storage.unit)
         return numbers

@@ -129,7 +129,7 @@ class Conditions:
         if not (storage and storage.is_date):
             raise self._fail(
                 f"{column} holds numbers, and cannot be compared with the text {show(text)}. "
-                f"Leave out the quotes, or write factor({quoted(column)}) if they are labels."
+                f"Leave out the quotes, or write factor({quoted(column)}) == {show(text)} if they stand for labels."
             )
         days = days_since_1970(text.value)
         if days is None:

@@ -17,6 +17,8 @@ from lse_cli.errors import listing, shorten
 
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"})
 _CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
+# As a spreadsheet shows 12 digits or more, and as a double holds 17 or more. 1e+12 may well be a dose.
+_ROUNDED_ID = re.compile(r"[1-9](?:[.,][0-9]{3,}[eE]\+1[1-5]|(?:[.,][0-9]+)?[eE]\+(?:1[6-9]|2[0-9]))")
 _LEAP_DAYS = 1  # by which two readings of the same run of months can differ in length
 
 
@@ -176,9 +178,18 @@ def _label_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
     if not options.labels and (pair := _alike(spellings)):
         cause = f"column '{name}' has both '{shorten(pair[0])}' and '{shorten(pair[1])}'."
         yield Doubt(None, name, f"{cause} Use --labels merge if they are one level, or --labels keep if they are two.")
+    if options.labels != "keep" and (rounded := _rounded_id(seen, texts)):
+        cause = f"column '{name}' has labels such as {rounded}, which have lost digits, so IDs may have merged."
+        yield Doubt(None, name, f"{cause} Save the column as text, or use --labels keep if they are meant so.")
     for error in sorted(_SPREADSHEET_ERRORS & texts):
         cause = f"column '{name}' has the spreadsheet error {error}."
         yield Doubt(None, name, f"{cause} Correct it, or use {na_option(error)} to leave its rows out.")
+
+
+def _rounded_id(seen: Seen, texts: set[str]) -> str | None:
+    if single := seen.first(Fact.PAST_SINGLE):
+        return single.text
+    return min(filter(_ROUNDED_ID.fullmatch, texts), default=None) if "+" in "".join(texts) else None
 
 
 def _alike(spellings: Spellings) -> tuple[str, str] | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Ints
+from lse_cli.data.totals import Tail
 
 
 class Fact(Enum):
@@ -40,6 +41,8 @@ class Fact(Enum):
     FITS = auto()  # its detail is the pattern of --date-format
     # Of labels, and of files with types.
     NA = auto()
+    VALUE_LABEL = auto()  # a number that Stata or SPSS has a name for
+    PAST_SINGLE = auto()  # too large for its single precision to tell it from the next whole number
     STORED = auto()  # its detail is the type: numbers, dates or text
 
 
@@ -123,6 +126,7 @@ class Summary:
     seen: dict[str, Seen]
     spellings: dict[str, Spellings]
     counts: Ints  # a row for each field of Counts, and a column for each column that was read as numbers
+    tail: Tail | None
 
 
 class Counts(NamedTuple):
@@ -139,6 +143,7 @@ class Evidence:
         self.seen: dict[str, Seen] = defaultdict(Seen)
         self.by_table: dict[int, dict[str, Seen]] = defaultdict(lambda: defaultdict(Seen))
         self.spellings: dict[str, Spellings] = defaultdict(Spellings)
+        self.tails: dict[int, Tail] = {}  # of each file. Only these depend on the order, as any footer does
         self._positions = {name: position for position, name in enumerate(numbers)}
         self._counts = np.zeros((len(Counts()), len(numbers)), np.int64)
 
@@ -150,6 +155,8 @@ class Evidence:
         for name, spellings in summary.spellings.items():
             self.spellings[name].add(spellings)
         self._counts += summary.counts
+        if summary.tail:
+            self.tails[table] = summary.tail.after(self.tails.get(table), first_row)
 
     def counts(self, name: str) -> Counts:
         return Counts(*self._counts[:, self._positions[name]].tolist()) if name in self._positions else Counts()

@@ -12,6 +12,7 @@ from lse_cli.data.labels import is_plain_number, plainly, sort_order
 from lse_cli.data.scan import Scan
 from lse_cli.data.schema import Kind
 from lse_cli.errors import InputError, listing, shorten
+from lse_cli.formula.tree import quoted
 from lse_cli.report import Note
 
 Result = TypeVar("Result")
@@ -53,10 +54,16 @@ class Findings:
     def _column_notes(self) -> Iterator[Note]:
         if names := self._of_kind(Kind.YES_NO):
             yield Note("yes_no", f"In {listing(names)}, TRUE or yes counts as 1, and FALSE or no as 0.")
-        for name in self._of_kind(Kind.LABELS):
+        roles = self._scan.plan.roles
+        bare = set(roles.either).difference(roles.labels, roles.unmodelled)
+        for name in filter(bare.__contains__, self._of_kind(Kind.NUMBERS)):
+            if 0 < self._evidence.seen[name].rows(Fact.VALUE_LABEL) == self._evidence.cells(name):
+                message = f"Every value of {name} has a label, but it enters as a number."
+                yield Note("value_labels", f"{message} For its levels, write factor({quoted(name)}).")
+        for name in filter(bare.__contains__, self._of_kind(Kind.LABELS)):
             periods = self._evidence.seen[name].details(Fact.PERIOD)
             are_all = len(periods) == 1 and self._evidence.seen[name].rows(Fact.PERIOD) == self._evidence.cells(name)
-            if are_all and name not in self._scan.plan.roles.labels:
+            if are_all:
                 option = date_format_option(name, next(iter(periods)))
                 yield Note("periods", f"Each period of {name} is a level. For a slope in time, use {option} instead.")
 

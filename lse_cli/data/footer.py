@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from lse_cli.data.numbers import is_number
+from lse_cli.errors import listing, shorten
 
 LAST_ROWS = 14  # more than any footer has
 UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
@@ -36,8 +37,19 @@ def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]
             break
     if not start:
         return None
-    advice = f"Use --skip-footer {start} to leave it out, or --skip-footer 0 to keep it."
-    return start, f"the row '{labels[start - 1]}' looks like a summary. {advice}"
+    return start, f"the row '{labels[start - 1]}' looks like a summary. {_summary_advice(start)}"
+
+
+def _summary_advice(rows: int) -> str:
+    return f"Use --skip-footer {rows} to leave it out, or --skip-footer 0 to keep it."
+
+
+def total_cause(columns: Sequence[str], rows: int) -> str:
+    return f"this row has the sum of those above it in {listing(columns, 4)}. {_summary_advice(rows)}"
+
+
+def footer_cause(text: str, rows: int) -> str:
+    return f"'{shorten(text)}' stands below the last number. Correct it, or use --skip-footer {rows} if it is a footer."
 
 
 def _are_summaries(words: list[str]) -> bool:

@@ -14,7 +14,7 @@ import pandas as pd
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data import values as read
 from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
-from lse_cli.data.block import Block, Categories, Storage, labels_frame, numbers_frame
+from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
 from lse_cli.data.categories import KnownLevels, categories_of, merged_key, spellings_of, spelt_labels
 from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.data.evidence import Fact, Seen, Spellings, Summary
@@ -26,6 +26,7 @@ from lse_cli.data.schema import ColumnSchema, Conventions, Kind
 from lse_cli.data.source import Columns
 from lse_cli.data.survey import MISSING, Survey, note_rows
 from lse_cli.data.table import RawRows
+from lse_cli.data.totals import Tail
 from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
 
 _DATES = Storage(Fraction(1, SECONDS_A_DAY), is_date=True)
@@ -38,6 +39,7 @@ class CellFault:
     row: int
     column: str
     cause: str
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Interpreter:
     conventions: Conventions
     patterns: Mapping[str, tuple[str, ...]]  # those of --date-format that each column may follow
     known_levels: Mapping[str, KnownLevels]
+    may_have_footer: bool = False
 
     @cached_property
     def numbers(self) -> list[str]:
@@ -140,6 +143,10 @@ class Interpretation:
                 if not how.may_be_digit_dates(name):
                     is_present = ~np.isnan(part.values)
                     note_rows(seen, Fact.NUMBER, is_present, part.values)
+                    if len(part.value_labels) > 2:  # with two, a slope says what the factor would
+                        note_rows(seen, Fact.VALUE_LABEL, np.isin(part.values, list(part.value_labels)))
+                    if part.is_single:
+                        note_rows(seen, Fact.PAST_SINGLE, np.abs(part.values) > SINGLE_WHOLE, part.values)
                     if part.is_stored:
                         note_rows(seen, Fact.STORED, is_present, part.values, "numbers")
                     parts.append(part)
@@ -218,7 +225,7 @@ class Interpretation:
             cause = f"column '{name}' has {text}, but the file's decimal mark is '{decimal}'. Use one mark throughout."
         else:
             cause = stray_cause(name, kind, text, name not in how.roles.numbers)
-        self._faults.append(CellFault(row, name, cause))
+        self._faults.append(CellFault(row, name, cause, text))
 
     def _categorised(self, name: str, parts: list[Survey | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
@@ -249,8 +256,9 @@ class Interpretation:
         how, values = self._how, self._values
         present = np.full(len(values), self._raw.size)
         peaks = peaks_of(values)
-        if np.isnan(peaks).any():
-            present -= list(map(np.count_nonzero, np.isnan(values)))
+        is_missing = np.isnan(values) if np.isnan(peaks).any() else None
+        if is_missing is not None:
+            present -= list(map(np.count_nonzero, is_missing))
             values = np.fmax(values, 0.0) + np.fmin(values, 0.0)  # 0 for NaN, and far quicker than by a mask
             peaks = peaks_of(values)
         fixed = FixedPoint.of(values, peaks)
@@ -259,7 +267,8 @@ class Interpretation:
             long[row] = count_long(values[row], self._remainders.get(how.numbers[row]))
         is_plain = np.array([name not in self._raw.columns for name in how.numbers], bool)
         counts = np.array([present * is_plain, present * (is_plain & (peaks > 0)), present, long])
-        return Summary(dict(self._seen), self._spellings, counts), fixed if values is self._values else None
+        tail = Tail.of(values, is_missing) if how.may_have_footer else None
+        return Summary(dict(self._seen), self._spellings, counts, tail), fixed if is_missing is None else None
 
 
 def _with_nanoseconds(times: Times) -> tuple[Floats, Floats | None]:

@@ -16,6 +16,7 @@ class KeyedTable:
         self._keys = {key: value for key, value in keys.items() if not table.names.has(key)}
         self.names = replace(table.names, names=[*table.names.names, *self._keys])
         self.separator, self.is_cheap_to_read = table.separator, table.is_cheap_to_read
+        self.may_have_footer = table.may_have_footer
 
     def _filler(self, request: Request) -> "_Filler":
         values = list(self._keys.values())

@@ -42,8 +42,10 @@ class Plan:
     def judge(self, evidence: Evidence, guess: Schema, separators: Mapping[int, str | None], extent: Extent) -> Judge:
         return Judge(evidence, guess, self.roles, self.options, self._named, separators, extent)
 
-    def interpreter(self, schema: Schema, conventions: Conventions) -> Interpreter:
-        return Interpreter(self.roles, self.options, schema.columns, conventions, self._patterns, self._known)
+    def interpreter(self, schema: Schema, conventions: Conventions, may_have_footer: bool = False) -> Interpreter:
+        return Interpreter(
+            self.roles, self.options, schema.columns, conventions, self._patterns, self._known, may_have_footer
+        )
 
     def request(self, table: Table, schema: Schema, how: Interpreter) -> Request:
         positions = {name: table.names.position(name) for name in schema.columns}

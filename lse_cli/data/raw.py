@@ -174,7 +174,9 @@ def spelt(value: float, remainder: float = np.nan) -> str:
         return ""
     if remainder == remainder:
         return f"{Context(prec=_MOST_DIGITS).add(round(value), Decimal(spelt(remainder))):f}"
-    return str(int(value)) if value.is_integer() and abs(value) < WHOLE else repr(value)
+    if abs(value) >= WHOLE:
+        return np.format_float_scientific(value, trim="-")
+    return str(int(value)) if value.is_integer() else repr(value)
 
 
 def times_as_texts(times: Times) -> Texts:

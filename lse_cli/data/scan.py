@@ -12,6 +12,7 @@ from lse_cli.data.conventions import Extent
 from lse_cli.data.decide import Judge
 from lse_cli.data.doubts import Doubt, doubts, misfits
 from lse_cli.data.evidence import Evidence
+from lse_cli.data.footer import LAST_ROWS, footer_cause, total_cause
 from lse_cli.data.interpret import CellFault
 from lse_cli.data.places import Places
 from lse_cli.data.plan import Plan
@@ -46,7 +47,7 @@ class Scan:
         self._lines: Counter[int] = Counter()
         self._places = Places()
         self._first_rows: dict[tuple[int, int], list[int]] = defaultdict(list)  # of the blocks of each part
-        self._cell_fault: Doubt | None = None
+        self._cell_fault: CellFault | None = None
         self._row_error: RowError | None = None
 
     def results(self, work: Callable[[Block], Result]) -> Generator[tuple[int, Result], None, None]:
@@ -95,7 +96,7 @@ class Scan:
                     table, self.schema
                 )
             latest[table.separator] = self._conventions[index]
-            interpreter = self.plan.interpreter(self.schema, self._conventions[index])
+            interpreter = self.plan.interpreter(self.schema, self._conventions[index], table.may_have_footer)
             request = self.plan.request(table, self.schema, interpreter)
             for number, pieces in enumerate(table.parts(request)):
                 yield Part(index, number, pieces, request, interpreter, first_rows.get((index, number), ()))
@@ -119,7 +120,7 @@ class Scan:
         self._lines[table] += outcome.line_count
         self.bytes_read += outcome.bytes_read
         if isinstance(fault, CellFault):
-            self._cell_fault = self._cell_fault or Doubt(first_row + fault.row, fault.column, fault.cause)
+            self._cell_fault = self._cell_fault or replace(fault, row=first_row + fault.row)
         elif isinstance(fault, RowError):
             self._row_error = self._row_error or RowError(first_row + fault.row, fault.cause)
         elif fault and not self._has_fault:
@@ -158,9 +159,34 @@ class Scan:
                 f"{self.tables.name}: only later rows show that {cause}, and the pipe was too long to read again.",
                 f"Save it as a file first{remedy and ', or ' + remedy}.",
             )
-        self._refuse(chain(misfits(judge), filter(None, [self._cell_fault]), doubts(judge)))
+        self._refuse(chain(misfits(judge), self._stray_cell(), doubts(judge), self._total_rows()))
         if self._row_error:
             raise self.placed(self._row_error)
+
+    def _rows_of(self, table: int) -> range:
+        first = self._first_rows[table, 0][0]
+        return range(first, first + self.rows[table])
+
+    def _stray_cell(self) -> Iterator[Doubt]:
+        """A sentence below the last number of a file starts a footer, which --na would not mend."""
+        if not (fault := self._cell_fault):
+            return
+        table, cause = self._places.find(fault.row)[0], fault.cause
+        if (tail := self.evidence.tails.get(table)) and tail.row < fault.row and " " in fault.text:
+            rows = self._rows_of(table).stop - tail.row - 1
+            if rows <= LAST_ROWS:
+                cause = footer_cause(fault.text, rows + (self.plan.options.skip_footer or 0))
+        yield Doubt(fault.row, fault.column, cause)
+
+    def _total_rows(self) -> Iterator[Doubt]:
+        skipped = self.plan.options.skip_footer
+        for table, tail in self.evidence.tails.items() if skipped is None else ():
+            rows = self._rows_of(table)
+            names = [
+                name for name, is_total in zip(self.schema.numbers, tail.totals(tail.row - rows.start)) if is_total
+            ]
+            if names:
+                yield Doubt(tail.row, names[0], total_cause(names, rows.stop - tail.row))
 
     def _refuse(self, found: Iterable[Doubt]) -> None:
         for doubt in found:

@@ -73,7 +73,8 @@ class Selection:
         more = [name for name in names_in(*unforced) if name not in known]
         labels = tuple(dict.fromkeys([*self.used.labels, *filter(None, map(label_column, parts))]))
         counts_rows = any(isinstance(part, RowNumber) for part in parts)
-        return replace(self.used, labels=labels, either=(*self.used.either, *more), with_row_numbers=counts_rows)
+        either = (*self.used.either, *more)
+        return replace(self.used, labels=labels, either=either, unmodelled=tuple(more), with_row_numbers=counts_rows)
 
     def select(self, block: Block) -> Selected:
         conditions = Conditions(block, self.label_key)

@@ -20,6 +20,7 @@ class Columns:
     labels: tuple[str, ...] = ()
     either: tuple[str, ...] = ()  # whichever they hold
 
+    unmodelled: tuple[str, ...] = ()  # those of `either` that only choose rows, so how they enter a model is no matter
     yes_no: tuple[str, ...] = ()  # those of `numbers` that may hold TRUE and FALSE, or yes and no, for 1 and 0
     times: tuple[str, ...] = ()  # those of `numbers` that only order the rows, and so may hold 2020-01 or 2020Q1
     # For `predict`: the levels of the fit. A cell that the fit would have read as one of them gets that name.

@@ -20,6 +20,7 @@ def rows_a_block(columns: int) -> int:
 class StoredTable:
     names: Names
     separator = None
+    may_have_footer = False
     is_cheap_to_read = False
 
     def fetched(self, request: Request) -> list[int]:
@@ -64,7 +65,8 @@ def _gather_plain(raw: RawRows, names: Sequence[str]) -> None:
     plain = {
         name: column.values
         for name in names
-        if isinstance(column := raw.columns[name], Numbers) and column.remainders is None and not column.is_single
+        if isinstance(column := raw.columns[name], Numbers)
+        and not (column.remainders is not None or column.is_single or column.value_labels)
     }
     if plain and not np.isinf(values := np.array(list(plain.values()))).any():
         raw.plain, raw.plain_names = values, list(plain)

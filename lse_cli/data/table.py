@@ -122,6 +122,9 @@ class Table(Protocol):
         """None unless it is text."""
 
     @property
+    def may_have_footer(self) -> bool: ...
+
+    @property
     def is_cheap_to_read(self) -> bool: ...
 
     def head(self, request: Request) -> RawRows:

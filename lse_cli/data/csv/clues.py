@@ -16,7 +16,7 @@ from lse_cli.data.numbers import number_form, shapes_of
 from lse_cli.data.survey import is_in_hundreds, note_rows
 from lse_cli.data.table import Request
 
-_CELLS_PEEKED_AT = 300
+_ROWS_PEEKED_AT, _CELLS_PEEKED_AT = 24, 300
 _COMMA_IN_NUMBER = re.compile(rb",(?<=[0-9],)[0-9]")
 _COMMA_IN_QUOTED_NUMBER = re.compile(rb'"[^",\n]*[0-9],[0-9]')
 
@@ -53,9 +53,10 @@ def _has_commas(data: bytes, separator: str) -> bool:
 def _peek(records: Records, positions: list[int], thousands: str | None) -> tuple[Fact | None, int, Sighting]:
     """The most telling cell of the first rows, and its column. Mostly the very first row will do."""
     found = _most_telling(records, positions, 1, thousands)
-    if found[0] is Fact.PROVES_MARK:
+    is_point_safe = records.dialect.separator == "," and b'"' not in records.data  # no comma can speak against it
+    if found[0] is Fact.PROVES_MARK or is_point_safe:
         return found
-    return _most_telling(records, positions, 2 + _CELLS_PEEKED_AT // len(positions), thousands)
+    return _most_telling(records, positions, min(_ROWS_PEEKED_AT, 2 + _CELLS_PEEKED_AT // len(positions)), thousands)
 
 
 def _most_telling(

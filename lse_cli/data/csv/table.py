@@ -32,6 +32,7 @@ _SHARE_OF_LAST_CELLS = 0.9  # below this, the extra field is a spare one for rem
 
 class CsvTable:
     is_cheap_to_read = False
+    may_have_footer = True
 
     def __init__(self, origin: Origin, start: bytes, search: Search) -> None:
         """`start` is the first bytes of the file."""

@@ -25,6 +25,7 @@ _NEARBY_ROWS = 1000  # in which a word of the footer is looked for, to see wheth
 class WorkbookTable:
     separator = None
     is_cheap_to_read = False
+    may_have_footer = True
 
     def __init__(self, origin: Origin, search: Search) -> None:
         with open_workbook(origin) as book:
