@@ -130,6 +130,12 @@ def test_a_sum_by_chance_is_data(table, y):
     assert read(table(y=y, x=range(len(y))), "y x")["y"] == y
 
 
+def test_a_short_row_is_found_wherever_a_block_starts(table):
+    for before in range(40, 46):
+        with pytest.raises(InputError, match=f"line {before + 2}: the row has 2 fields"):
+            read(table(HEADER + "1,2,ok\n" * before + "1,2\n" + ROWS), "y")
+
+
 def test_states_and_people_are_no_summaries(table):
     assert read(table("g,y\nRU,1\nSD,2\nSE,3\n"), "y")["y"] == [1, 2, 3]
     assert read(table("g,y\nAnn,1\nMax,2\n"), "y")["y"] == [1, 2]

@@ -100,7 +100,8 @@ def _parse(records: Records, positions: Collection[int], **settings: Any) -> pd.
         raise
     except (ValueError, IndexError) as error:
         raise (MemoryError if "out of memory" in str(error) else UnevenRows)() from None
-    if frame.shape[1] != len(positions) or (records.lines is not None and len(frame) != len(records.lines)):
+    has_columns = np.array_equal(frame.columns, sorted(positions))  # after a short first row, pandas may give others
+    if not has_columns or (records.lines is not None and len(frame) != len(records.lines)):
         raise UnevenRows
     return frame
 
