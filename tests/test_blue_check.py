@@ -271,3 +271,27 @@ def test_only_the_ratios_of_a_variance_matter(lse, scale):
 def test_the_rivals_are_not_presented_as_true_when_a_condition_fails(lse, faulty):
     assert "ratios_do_not_apply" in checked(lse, "fanned ~ x + z", faulty).notes
     assert "ratios_do_not_apply" not in checked(lse, "sound ~ x + z", faulty).notes
+
+
+@pytest.mark.parametrize(
+    ("formula", "values", "is_noted"),
+    [
+        ("y ~ x", [1, 2, 3] * 40, True),
+        ("y ~ x", sorted([10, 20, 30, 40] * 30), True),
+        ("y ~ factor(x)", [1, 2, 3] * 40, False),
+        ("y ~ x + I(x^2)", [1, 2, 3] * 40, False),
+        ("y ~ x", [0, 1] * 60, False),
+        ("y ~ x", [0.5, 1, 2] * 40, False),
+        ("y ~ x", sorted(list(range(12)) * 10), False),
+        ("y ~ x", [1, 2, 3] * 39 + [1, 2, 4], False),
+    ],
+)
+def test_a_slope_of_numbered_levels_is_noted(lse, table, tiny_blocks, formula, values, is_noted):
+    result = lse("blue-check", formula, table({"y": np.sin(np.arange(120)), "x": values}), "--exit-zero")
+    assert ("write factor(x)" in " ".join(result.out.split())) == is_noted
+
+
+def test_the_table_words_its_p_values_and_a_large_kurtosis_truly(lse, table):
+    path = table({"y": np.sin(np.arange(200)) + 30 * (np.arange(200) == 7), "x": np.arange(200)})
+    shown = lse("blue-check", "y ~ x", path, "--exit-zero").out
+    assert "corrected within each condition" in shown and "departure noted" in shown and "minor" not in shown

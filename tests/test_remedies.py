@@ -94,8 +94,8 @@ def test_a_row_that_sets_a_slope_is_named_but_not_one_alone_in_its_level():
 def test_a_model_is_not_bent_to_fit_a_slip():
     found = Checked("y ~ x", {"y": X + E - 5, "x": np.where(np.arange(300) == 11, 100 * X, X)})
     assert found.status["outliers"] == found.status["linear_mean"] == "violated"
-    assert {words[-1] for words in found.advice.values()} == {"row() != 12"}
-    assert "but not without it" in found.verdict and "(HC3) standard error" in found.verdict
+    assert [words[-1] for words in found.advice.values()] == ["row() != 12"]
+    assert "goes away when it is left out" in found.verdict and "(HC3) standard error" in found.verdict
 
 
 def test_a_fault_that_a_slip_hides_is_not_said_to_be_absent():
@@ -126,3 +126,47 @@ def test_the_plot_marks_the_rows_named_and_shows_the_profile_behind_the_advice(l
     wool, oxygen = drawn("y ~ len + amp + load", table(WOOL)), drawn("time ~ oxy", SAMPLES / "oxygen.csv")
     assert "row 19" in wool and "Box-Cox: λ = -0.06" in wool and "Sampling distributions" not in wool
     assert "row 4" in oxygen and "Box-Cox" not in oxygen
+
+
+def test_a_curve_that_turns_gets_a_square_though_logarithms_pass_the_checks():
+    rng = np.random.default_rng(38)
+    x, z = rng.uniform(10, 95, 40), rng.normal(20, 4, 40)
+    columns = {"y": 20 + 1.5 * x - 0.01 * x**2 + z + rng.normal(0, 3, 40), "x": x, "z": z}
+    assert not Checked("log(y) ~ log(x) + z", columns).report.has_violation
+    assert Checked("y ~ x + z", columns).formulas == {"y ~ x + z + I(x^2)"}
+
+
+def test_a_power_law_gets_logarithms_though_lambda_is_far_from_zero():
+    columns = {"y": np.exp(0.25 * X + 0.03 * E), "x": np.exp(0.5 * X)}
+    assert lse_cli.blue_check("y ~ x", pd.DataFrame(columns), tables=["box_cox"])["box_cox"].conf_low[0] > 1
+    assert Checked("y ~ x", columns).formulas == {"log(y) ~ log(x)"}
+
+
+def test_no_profile_is_drawn_beside_a_power_that_it_rejects(lse, table, tmp_path):
+    path = table({"y": (X + 0.05 * E) ** (-1 / 3), "x": X})  # λ = −3
+    report = lse.report("blue-check", "y ~ x", path, "--plot", tmp_path / "plot.svg", status=3)
+    assert report.row("conditions", "linear_mean")["advice"] and "Box-Cox" not in (tmp_path / "plot.svg").read_text()
+
+
+def test_a_row_that_is_ordinary_on_the_advised_scale_is_not_offered_for_leaving_out():
+    x, errors = X[:40], np.where(np.arange(40) == X[:40].argmax(), 2.2, E[:40])
+    found = Checked("y ~ x", {"y": np.exp(0.2 * x + 0.3 * errors), "x": x})
+    assert found.status["outliers"] in ("minor", "violated") and found.formulas == {"log(y) ~ x"}
+    assert "no longer stand" in found.verdict and "leaving" not in found.verdict
+    assert not any("--where" in words for words in found.advice.values())
+
+
+def test_a_slope_is_spoken_of_before_the_intercept():
+    rng, subject, day = np.random.default_rng(2), np.arange(300) // 10, np.arange(300) % 10
+    y = day + rng.normal(0, 3, 30)[subject] + rng.normal(0, 0.6, 30)[subject] * (day - 4.5) + E
+    columns = {"y": y, "day": day - 4.5, "subject": subject}
+    assert "the standard error of day is understated" in Checked("y ~ day", columns, cluster="subject").verdict
+
+
+def test_a_term_under_an_interaction_is_not_dropped_to_restore_the_rank(lse, table):
+    subject = np.arange(300) // 10
+    path = table({"y": X + E, "x": X, "subject": [f"s{each}" for each in subject], "g": GROUP, "h": ["u", "v"] * 150})
+    for formula, is_dropped in ("y ~ subject + g*h", False), ("y ~ subject + g + h", True):
+        advice = lse.report("blue-check", formula, path, status=3).row("conditions", "full_rank")["advice"]
+        again = lse.report(*shlex.split(advice)[1:], "--exit-zero")
+        assert again.row("conditions", "full_rank")["status"] == "holds" and ("- g" in advice) == is_dropped

@@ -48,7 +48,7 @@ _WORDS = {
     "normality": "Normal errors",
     "outliers": "Ordinary rows",
     "not_detected": "not rejected",
-    "minor": "minor departure",
+    "minor": "departure noted",  # of any size, for normality: the theorem does not need it
     "allowed_for": "covered by --se",
     "gls": "GLS",
 }

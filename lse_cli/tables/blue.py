@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lse_cli.errors import listing
+from lse_cli.formula.tree import quoted
 from lse_cli.report import Note, Value, values_of
 from lse_cli.tables.declaration import Analysis, Content, Kind, of_rows, table
 
@@ -48,10 +49,20 @@ def conditions(analysis: Analysis) -> Content:
         if finding := condition.finding:
             tested = finding.test, None if math.isnan(finding.statistic) else finding.statistic, finding.p_value
         rows.append((name, condition.status.value, *tested, condition.effect, found.advice.get(name)))
-    note = Note("low_power", "With so few rows, these tests miss all but gross violations. Look at --plot too.")
-    return of_rows(
-        rows, [note] if analysis.model.df_residual < _LOW_POWER_ROWS else [], "p-values before Holm's correction"
-    )
+    return of_rows(rows, list(_cautions(analysis)), "p-values corrected within each condition, but not across them")
+
+
+def _cautions(analysis: Analysis) -> Iterator[Note]:
+    from lse_cli.model.blue.numbered import numbered_levels
+
+    if names := numbered_levels(analysis.linear):
+        has = "has only a few whole values, and is fitted as a slope"
+        if len(names) > 1:
+            has = "have only a few whole values, and are fitted as slopes"
+        remedy = f"If they number groups, write factor({quoted(names[0])})"
+        yield Note("numbered_levels", f"{listing(names, 4)} {has}. {remedy}{' and so on' * (len(names) > 1)}.")
+    if analysis.model.df_residual < _LOW_POWER_ROWS:
+        yield Note("low_power", "With so few rows, these tests miss all but gross violations. Look at --plot too.")
 
 
 def _outlying_rows(analysis: Analysis) -> Sequence[Sequence[Value]]:

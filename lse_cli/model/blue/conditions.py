@@ -212,6 +212,7 @@ def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualCon
     normality = Condition(Status.UNTESTABLE, effect="too few distinct residuals")
     if shape:
         effect = f"skewness {shape.skewness:.2f}, excess kurtosis {shape.excess_kurtosis:.2f}"
+        effect += "; the theorem does not need normal errors, but exact intervals do"
         normality = _judged(shape.finding, shape.finding.p_value < ALPHA, False, False, effect)
     rows = outliers(model)
     return ResidualConditions(

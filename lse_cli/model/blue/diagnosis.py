@@ -1,6 +1,6 @@
 """All the conditions, and the advice for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lse_cli.model.aliasing import describe_dependence
 from lse_cli.model.blue.conditions import Condition, ResidualConditions, Status, residual_conditions
@@ -49,5 +49,9 @@ def diagnose(model: LinearModel, options: BlueOptions) -> Diagnosis:
         "normality": found.normality,
         "outliers": found.outliers,
     }
+    if advised.blames_rows:  # their advice is that of the rows, and is given once
+        for name in ("linear_mean", "constant_variance"):
+            if (each := conditions[name]).is_violated:
+                conditions[name] = replace(each, effect=f"{each.effect}; this goes away without the rows listed")
     words = verdict(fit, options, found, advised, is_singular=rank.is_violated)
     return Diagnosis(conditions, advice, found, advised.transformation, words)

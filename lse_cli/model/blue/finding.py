@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lse_cli.arrays import Floats
+from lse_cli.design.matrix import INTERCEPT
 from lse_cli.exact.fixed import to_floats
 from lse_cli.formula.tree import Node
 from lse_cli.model.linear import LinearModel
@@ -21,7 +22,7 @@ CAUTION = 10  # multiplies the p-value of a second look, by a test that rejects 
 
 @dataclass(frozen=True)
 class Misstated:
-    """The coefficient whose standard error is furthest off, and the honest error over the stated one."""
+    """A coefficient whose standard error is off, and the honest error over the stated one."""
 
     term: str
     ratio: float
@@ -50,8 +51,13 @@ def strongest(findings: list[Finding]) -> Finding | None:
     return replace(best, p_value=min(1.0, best.p_value * len(findings)))
 
 
-def most_misstated(model: LinearModel, honest: Floats, stated: Floats, with_mean: bool = True) -> Misstated | None:
-    """From two covariances of Q'y. Correlation can spare every slope and still misstate the error of the mean."""
+def most_misstated(
+    model: LinearModel, honest: Floats, stated: Floats, with_mean: bool = True, factor: float = MATERIAL_FACTOR
+) -> Misstated | None:
+    """From two covariances of Q'y. It is the worst slope, unless only the intercept or the mean is off by `factor`.
+
+    Correlation can spare every slope and still misstate the error of the mean.
+    """
     span = model.solution.span
     of_mean = to_floats(span.coordinates([model.design.constant_column]).T, span.bits)
     directions = np.vstack([model.coefficient_contrasts.directions_as_floats, of_mean])
@@ -61,11 +67,14 @@ def most_misstated(model: LinearModel, honest: Floats, stated: Floats, with_mean
         return None
     known = np.flatnonzero(is_known)
     ratios = np.sqrt(tops[known] / bottoms[known])
-    departures, material = np.abs(np.log(ratios)), np.log(MATERIAL_FACTOR)
-    if with_mean and ratios.max() >= MATERIAL_FACTOR:
+    departures, material = np.abs(np.log(ratios)), np.log(factor)
+    if with_mean and ratios.max() >= factor:
         departures[ratios < 1] = 0.0  # an error that is too small does more harm than one that is too large
     if is_known[-1] and departures[:-1].max(initial=0) >= material:
         departures[-1] = 0.0  # a coefficient is easier to speak of
+    is_slope = np.array([*(name != INTERCEPT for name in model.names), False])[known]
+    if is_slope.any() and (departures[is_slope].max() >= material or departures.max() < material):
+        departures[~is_slope] = -1.0
     worst = int(departures.argmax())
     return Misstated([*model.names, "the fitted mean"][known[worst]], float(ratios[worst]))
 

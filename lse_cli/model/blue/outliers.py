@@ -15,6 +15,7 @@ from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
 MOST_LISTED, MOST_DESCRIBED = 10, 3
+NOTABLE_HC3 = 2.0  # the factor between an HC3 error and a classical one that is worth a mention
 _OUTLYING, _GROSS = 0.05, 0.001  # Bonferroni's p-values
 _LARGE_COOK = 1.0
 _NOTICEABLE_DROP, _DECISIVE_DROP = 0.9, 0.5  # of σ, without one row, and without all the gross ones
@@ -59,7 +60,7 @@ class Outliers:
     is_decisive: bool
     gross: LeftOut  # listed or not
     far: LeftOut
-    hc3: Misstated | None  # the coefficient whose HC3 error is furthest from its classical one
+    hc3: Misstated | None  # a coefficient whose HC3 error is far from its classical one
 
     @property
     def hide_each_other(self) -> bool:
@@ -158,7 +159,7 @@ def outliers(model: LinearModel) -> Outliers:
     is_decisive = any(
         (each.cooks_distance or 0) > _LARGE_COOK or gross.sigma <= _DECISIVE_DROP for each in listed if each.is_gross
     )
-    hc3 = most_misstated(model, sums.hc3_meat, np.eye(model.rank), with_mean=False)
+    hc3 = most_misstated(model, sums.hc3_meat, np.eye(model.rank), with_mean=False, factor=NOTABLE_HC3)
     has_pinned_row = any(outlier.p_value is None for outlier, _ in sums.suspects)
     return Outliers(
         listed=listed[:MOST_LISTED],

@@ -16,7 +16,8 @@ _ROUND_POWERS = {
     0.0: ("log({})", "the logarithm"),
     0.5: ("sqrt({})", "the square root"),
 }
-_CLEARLY_CLOSER = 0.85  # of σ on a common scale: enough to advise a change that does not mend everything
+CLEARLY_CLOSER = 0.85  # of σ on a common scale: enough to advise a change that does not mend everything
+_NEAR = 0.25  # to λ's interval: half the step from the logarithm to the square root, since many rows leave it no width
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,8 @@ class Transformation:
     trial: Trial
     words: str  # as in "the logarithm of y"
     spread: float  # its σ over the original's, on a common scale
-    profile: BoxCox | None  # if that is what chose it
+    profile: BoxCox | None  # if that is what chose it, and bears it out
+    is_far_from_lambda: bool = False
 
 
 def _profile(model: LinearModel) -> BoxCox | None:
@@ -32,6 +34,14 @@ def _profile(model: LinearModel) -> BoxCox | None:
         return box_cox(model)
     except NoBoxCoxError:
         return None
+
+
+def _is_far(power: float, profile: BoxCox | None) -> bool:
+    """Without a profile, the likelihood is greatest beyond ±5."""
+    if not profile:
+        return True
+    is_below = profile.low is not None and power < profile.low - _NEAR
+    return is_below or (profile.high is not None and power > profile.high + _NEAR)
 
 
 def _of_positive(trials: Trials, model: LinearModel, column: str) -> list[Transformation]:
@@ -48,11 +58,12 @@ def _of_positive(trials: Trials, model: LinearModel, column: str) -> list[Transf
     if profile and power != 1 and profile.high is not None and profile.high < 1:
         left, words = _ROUND_POWERS[power]
         if trial := trials.fit(left.format(trials.response), trials.right, trials.typed.right_text):
-            found.append(Transformation(trial, f"{words} of {trials.response}", spread(trial, power), profile))
+            words, is_far = f"{words} of {trials.response}", _is_far(power, profile)
+            found.append(Transformation(trial, words, spread(trial, power), None if is_far else profile, is_far))
     wide = trials.wide_predictors
     if wide and (trial := trials.fit(f"log({trials.response})", trials.with_logarithms(wide))):
-        both = Transformation(trial, "logarithms on both sides", spread(trial, 0), None)
-        is_the_better_logarithm = power == 0 and found and both.spread < _CLEARLY_CLOSER * found[0].spread
+        both = Transformation(trial, "logarithms on both sides", spread(trial, 0), None, _is_far(0, profile))
+        is_the_better_logarithm = power == 0 and found and both.spread < CLEARLY_CLOSER * found[0].spread
         found = [both] if is_the_better_logarithm else [*found, both]
     return [each for each in found if each.spread < 1]
 
@@ -77,7 +88,7 @@ def transformation(trials: Trials, before: ResidualConditions) -> Transformation
     candidates = _candidates(trials)
     mending = [each for each in candidates if not each.trial.found.is_misspecified]
     clearing = [each for each in mending if not each.trial.found.outliers.is_violated]
-    closer = [each for each in candidates if each.spread < _CLEARLY_CLOSER]
+    closer = [each for each in candidates if each.spread < CLEARLY_CLOSER]
     if before.mean.is_violated:
         choices = [*clearing, *mending, *closer]
     elif (

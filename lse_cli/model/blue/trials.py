@@ -40,9 +40,12 @@ class Trial:
 
     @property
     def cost(self) -> float:
+        return self.cost_at(self.model.sigma)
+
+    def cost_at(self, sigma: float) -> float:
         """n·log RSS + 2k·log n: BIC with twice its penalty, since the terms were picked from among many."""
         model = self.model
-        log_rss = 2 * math.log(model.sigma) + math.log(model.df_residual) if model.sigma else -math.inf
+        log_rss = 2 * math.log(sigma) + math.log(model.df_residual) if sigma else -math.inf
         return model.n * log_rss + 2 * model.rank * math.log(model.n)
 
 

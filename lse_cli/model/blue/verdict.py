@@ -6,12 +6,11 @@ from dataclasses import replace
 from lse_cli.errors import listing
 from lse_cli.model.blue.conditions import Condition, ResidualConditions, Status
 from lse_cli.model.blue.options import BlueOptions
-from lse_cli.model.blue.outliers import MOST_DESCRIBED, MOST_LISTED, LeftOut, Outlier, Outliers
+from lse_cli.model.blue.outliers import MOST_DESCRIBED, MOST_LISTED, NOTABLE_HC3, LeftOut, Outlier, Outliers
 from lse_cli.model.blue.remedies import Remedies
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.standard_errors import Classical, NeweyWest
 
-_TWICE = 2.0
 _LOST_IN_ROUNDING = 1e-5  # of σ. What remains is a difference of squares, so it has half the digits of a double
 _MANY_DF = 200  # from here on, the shape of the errors hardly touches a coefficient's interval
 
@@ -152,16 +151,19 @@ def _on_leaving_out(found: ResidualConditions, advised: Remedies) -> Iterator[st
     if all(each.p_value is None for each in listed):
         yield f"look at {them}, since no other row can check {them}"
         return
+    if advised.clears_rows:
+        return
     yield f"look at {them}; leaving {them} out is a check, and not a cure"
     if advised.blames_rows and found.is_misspecified:
         both = ("a missed curve", found.mean), ("unequal variance", found.variance)
-        yield f"the data show {listing(fault for fault, each in both if each.is_violated)}, but not without {them}"
+        seeming = listing(fault for fault, each in both if each.is_violated)
+        yield f"what looks like {seeming} goes away when {'it is' if len(listed) == 1 else 'they are'} left out"
     if hidden := _hidden_by_rows(found, advised):
         yield f"without {them} the data show {listing(hidden)}"
 
 
 def _on_robust_errors(rows: Outliers, options: BlueOptions) -> Iterator[str]:
-    if rows.hc3 and rows.hc3.factor > _TWICE and options.covariance == Classical():
+    if rows.hc3 and rows.hc3.factor > NOTABLE_HC3 and options.covariance == Classical():
         size = f"{rows.hc3.ratio:,.1f} times" if rows.hc3.ratio > 1 else f"{rows.hc3.ratio:.2g} of"
         yield f"the robust (HC3) standard error of {rows.hc3.term} is {size} the classical one"
 
@@ -180,6 +182,9 @@ def _on_remedy(found: ResidualConditions, advised: Remedies, rows: int) -> Itera
             yield f"with {advised.transformation.words}, {outcome}: try {trial.formula} first"
         else:
             yield f"with {advised.transformation.words} the residuals look better: consider {trial.formula}"
+        if advised.clears_rows and found.rows:
+            listed = found.rows.listed
+            yield f"on that scale {_named(listed)} no longer stand{'s' * (len(listed) == 1)} out"
     elif se := next((remedy.se for remedy in advised.by_condition.values() if remedy.se), None):
         fault = "unequal variance" if se == "hc3" else "the correlation"
         yield f"fit it with --se {se}, for standard errors that allow for {fault}"
