@@ -23,20 +23,20 @@ from lse_cli.executor import Threads
 from lse_cli.formula.terms import TypedFormula
 from lse_cli.formula.tree import names_in
 from lse_cli.model.back_transform import BackTransform
-from lse_cli.model.predictor import Predictions, Predictor, Status
+from lse_cli.model.predictor import Predictions, Predictor, RowStatus
 from lse_cli.model.saved import load, loads
 from lse_cli.render.sheet import Style
 from lse_cli.report import Column, Note, Report
 from lse_cli.tables.per_row import PREDICTIONS, stored_table
 from lse_cli.version import __version__
 
-_STATUS_NAMES = [status.name.lower() for status in Status]
+_STATUS_NAMES = [status.name.lower() for status in RowStatus]
 
 
 @dataclass
 class _Totals:
     store: RowStore = field(default_factory=RowStore)
-    statuses: Ints = field(default_factory=lambda: np.zeros(len(Status), np.int64))
+    statuses: Ints = field(default_factory=lambda: np.zeros(len(RowStatus), np.int64))
     lacks_error: bool = False
     lacks_weight: bool = False
 
@@ -101,7 +101,7 @@ def _fold(undo: BackTransform | None, results: Iterator[tuple[int, tuple[RowText
     totals = _Totals()
     for _, (text, found) in results:
         assert text
-        totals.statuses += np.bincount(found.status, minlength=len(Status))
+        totals.statuses += np.bincount(found.status, minlength=len(RowStatus))
         totals.lacks_error |= bool((~np.isnan(found.fitted) & np.isnan(found.std_error)).any())
         totals.lacks_weight |= bool((~np.isnan(found.std_error) & np.isnan(found.pred_low)).any())
         if undo:
@@ -125,7 +125,9 @@ def _require_same_signs(predictor: Predictor, reading: Reading, name: str) -> No
 
 def _notes(predictor: Predictor, totals: _Totals, undo: BackTransform | None) -> list[Note]:
     notes = []
-    failed = {_STATUS_NAMES[status]: int(totals.statuses[status]) for status in Status if status >= Status.MISSING}
+    failed = {
+        _STATUS_NAMES[status]: int(totals.statuses[status]) for status in RowStatus if status >= RowStatus.MISSING
+    }
     if any(failed.values()):
         causes = listing(f"{name} ({count:,})" for name, count in failed.items() if count)
         notes.append(Note("not_predicted", f"{counted(sum(failed.values()), 'row')} could not be predicted: {causes}."))

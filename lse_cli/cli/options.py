@@ -16,7 +16,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 ROWS, MODEL, ERRORS, QUESTIONS, OUTPUT, INPUT = "Rows", "Model", "Standard errors", "Questions", "Output", "Input"
 
 
-class Text(click.ParamType[str]):
+class Utf8(click.ParamType[str]):
     """UTF-8, whatever the locale."""
 
     name = "text"
@@ -25,7 +25,7 @@ class Text(click.ParamType[str]):
         return os.fsencode(value).decode(errors="replace")
 
 
-class Word(Text):
+class Word(Utf8):
     """One of a few, in any letter case. `api` says what to type instead of any other."""
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -38,7 +38,7 @@ class Word(Text):
         return super().convert(value, param, ctx).lower()
 
 
-TEXT = Text()
+TEXT = Utf8()
 
 
 def option(group: str, *names: str, **settings: Any) -> Decorator:

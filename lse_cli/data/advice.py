@@ -3,7 +3,7 @@
 import re
 from shlex import quote
 
-from lse_cli.data.schema import Kind
+from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import shorten
 from lse_cli.formula.tree import quoted
 
@@ -26,9 +26,9 @@ def date_format_option(column: str, pattern: str) -> str:
     return f"--date-format {quote(f'{column}={pattern}')}"
 
 
-def stray_cause(column: str, kind: Kind, text: str, may_be_labels: bool) -> str:
+def stray_cause(column: str, kind: ColumnKind, text: str, may_be_labels: bool) -> str:
     remedies = ["Correct it"]
-    if kind is Kind.DATES:
+    if kind is ColumnKind.DATES:
         remedies.append("give its pattern with --date-format")
     if may_be_labels:
         remedies.append(f"write factor({quoted(column)}) if the column holds labels")

@@ -14,13 +14,13 @@ from lse_cli.data.labels import is_plain_number, loosely, plainly, without_zero_
 from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberForm, plain_spellings
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts
-from lse_cli.data.survey import MISSING, Survey
+from lse_cli.data.survey import MISSING, ColumnSample
 
 _PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
 
 
-def spelt_labels(survey: Survey, is_numbered: bool, decimal: str) -> Texts:
+def spelt_labels(survey: ColumnSample, is_numbered: bool, decimal: str) -> Texts:
     """Each label as it was spelt, but for the file's own marks in numbers. Those that are missing become empty."""
     names = list(survey.texts.texts)
     for form, chosen in survey.forms.items():

@@ -137,7 +137,7 @@ class Conditions:
         return Number(days, show(text))
 
     def _keys(self, column: str) -> list[str]:
-        return [self._label_key(str(label)) for label in self._block.categories(column)]
+        return list(map(self._label_key, map(str, self._block.categories(column).tolist())))
 
     def _label_compared(self, column: str, operator: str, label: str) -> Floats:
         keys, wanted = self._keys(column), self._label_key(label)
@@ -145,7 +145,7 @@ class Conditions:
             keys, wanted = [key.upper() for key in keys], label
         if operator in ("==", "!="):
             self.labels_found[column, label] = wanted in keys or self.labels_found.get((column, label), False)
-            truths = [OPERATORS[operator](key, wanted) for key in keys]
+            truths = OPERATORS[operator](np.array(keys, object), wanted).tolist()
         else:
             months = self._months(column, label)
             truths = [OPERATORS[operator](month, months[0]) for month in months[1:]]

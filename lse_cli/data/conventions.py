@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lse_cli.data.evidence import Evidence, Fact, Sighting
-from lse_cli.data.schema import Conventions, Kind
+from lse_cli.data.schema import ColumnKind, Conventions
 
 
 class Extent(Enum):
@@ -31,7 +31,7 @@ class Usage:
 
     evidence: Evidence
     extent: Extent
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, ColumnKind]
     guesses: Mapping[int, Conventions]
     separators: Mapping[int, str | None]  # files with the same one may settle each other's doubts
     named_mark: str | None  # by an option
@@ -51,7 +51,7 @@ class Usage:
     def orders(self) -> dict[str, dict[int, str | None]]:
         """For each column of dates and each file, whether the day or the month is shown to come first."""
         orders = {}
-        for name in self._of_kind(Kind.DATES):
+        for name in self._of_kind(ColumnKind.DATES):
             own = {}
             for table in self.evidence.by_table:
                 own[table] = self._one_of(
@@ -88,13 +88,13 @@ class Usage:
             if self.separators[number.table] and not self._marks[number.table]
         )
 
-    def _of_kind(self, kind: Kind) -> list[str]:
+    def _of_kind(self, kind: ColumnKind) -> list[str]:
         return [name for name, own in self.kinds.items() if own is kind]
 
     @cached_property
     def _marks_of_numbers(self) -> dict[int, str | None]:
         """Those that each file's own numbers in use prove."""
-        numbers = self._of_kind(Kind.NUMBERS)
+        numbers = self._of_kind(ColumnKind.NUMBERS)
         return {
             table: self._one_of(self._proofs(table, numbers, Fact.PROVES_MARK), self.guesses[table].decimal)
             for table in self.evidence.by_table
@@ -113,7 +113,7 @@ class Usage:
         return self._shared(own)
 
     def _is_witness(self, name: str) -> bool:
-        is_other = self.kinds.get(name, Kind.LABELS) is Kind.LABELS
+        is_other = self.kinds.get(name, ColumnKind.LABELS) is ColumnKind.LABELS
         return is_other and 2 * self.evidence.numbers(name) >= self.evidence.cells(name)
 
     def _proofs(self, table: int, names: list[str], fact: Fact) -> dict[str, int]:

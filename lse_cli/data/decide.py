@@ -7,7 +7,7 @@ from functools import cached_property
 from lse_cli.data.conventions import Extent, Usage
 from lse_cli.data.evidence import Evidence, Fact
 from lse_cli.data.options import ReadOptions
-from lse_cli.data.schema import ColumnSchema, Kind, Schema
+from lse_cli.data.schema import ColumnKind, ColumnSchema, InputSchema
 from lse_cli.data.source import Columns
 
 _COMPUTED_SHARE = 0.75  # of doubles printed in full, about nine in ten need more than 15 digits
@@ -16,7 +16,7 @@ _COMPUTED_SHARE = 0.75  # of doubles printed in full, about nine in ten need mor
 @dataclass
 class Judge:
     evidence: Evidence
-    guess: Schema  # under which the evidence was gathered
+    guess: InputSchema  # under which the evidence was gathered
     roles: Columns
     options: ReadOptions
     named_patterns: Mapping[str, str]  # from --date-format COLUMN=PATTERN
@@ -24,11 +24,11 @@ class Judge:
     extent: Extent
 
     @cached_property
-    def schema(self) -> Schema:
+    def schema(self) -> InputSchema:
         conventions = {**self.guess.conventions, **self.usage.conventions}
         columns = {name: self._column(name) for name in self.guess.columns}
         needs_witnesses = self.extent is Extent.ALL and self.usage.needs_witnesses(self.numeric)
-        return Schema(columns, conventions, self.guess.is_thorough or needs_witnesses)
+        return InputSchema(columns, conventions, self.guess.is_thorough or needs_witnesses)
 
     @cached_property
     def usage(self) -> Usage:
@@ -38,7 +38,7 @@ class Judge:
     @cached_property
     def numeric(self) -> list[str]:
         """The columns to which the decimal mark matters."""
-        return [name for name, kind in self.kinds.items() if kind is Kind.NUMBERS or self._is_numbered(name)]
+        return [name for name, kind in self.kinds.items() if kind is ColumnKind.NUMBERS or self._is_numbered(name)]
 
     def _may_be_labels(self, name: str) -> bool:
         return name not in self._forced_numbers
@@ -48,29 +48,29 @@ class Judge:
         return frozenset(self.roles.numbers)
 
     @cached_property
-    def kinds(self) -> dict[str, Kind]:
+    def kinds(self) -> dict[str, ColumnKind]:
         free = self._forced_numbers | set(self.roles.either)
-        return {name: self._kind(name) if name in free else Kind.LABELS for name in self.guess.columns}
+        return {name: self._kind(name) if name in free else ColumnKind.LABELS for name in self.guess.columns}
 
-    def _kind(self, name: str) -> Kind:
+    def _kind(self, name: str) -> ColumnKind:
         seen, cells = self.evidence.seen[name], self.evidence.cells(name)
         numbers, dates = self.evidence.numbers(name), seen.rows(Fact.DATE)
         if self._pattern(name):
-            return Kind.DATES
+            return ColumnKind.DATES
         are_all_bracketed = 0 < numbers == seen.rows(Fact.BRACKETED)
         if self._may_be_labels(name) and (are_all_bracketed or "text" in seen.details(Fact.STORED)):
-            return Kind.LABELS
+            return ColumnKind.LABELS
         if 2 * numbers >= cells:
-            return Kind.NUMBERS
+            return ColumnKind.NUMBERS
         if 2 * dates >= cells:
-            return Kind.DATES
+            return ColumnKind.DATES
         if name in self.roles.yes_no and 2 * seen.rows(Fact.YES_NO) >= cells:
-            return Kind.YES_NO
+            return ColumnKind.YES_NO
         if name in self.roles.times and 2 * seen.rows(Fact.PERIOD) >= cells:
-            return Kind.PERIODS
+            return ColumnKind.PERIODS
         if self._may_be_labels(name):
-            return Kind.LABELS
-        return Kind.DATES if dates > numbers else Kind.NUMBERS
+            return ColumnKind.LABELS
+        return ColumnKind.DATES if dates > numbers else ColumnKind.NUMBERS
 
     def _pattern(self, name: str) -> str | None:
         if name in self.named_patterns or not self.options.date_format:
@@ -81,8 +81,8 @@ class Judge:
 
     def _column(self, name: str) -> ColumnSchema:
         kind, seen, counts = self.kinds[name], self.evidence.seen[name], self.evidence.counts(name)
-        column = ColumnSchema(kind, self._pattern(name) if kind is Kind.DATES else None, self._is_numbered(name))
-        if kind is not Kind.NUMBERS:
+        column = ColumnSchema(kind, self._pattern(name) if kind is ColumnKind.DATES else None, self._is_numbered(name))
+        if kind is not ColumnKind.NUMBERS:
             return column
         is_grouped = any("." in proof.text and "," in proof.text for proof in seen.details(Fact.PROVES_MARK).values())
         return replace(
@@ -95,6 +95,6 @@ class Judge:
     def _is_numbered(self, name: str) -> bool:
         if name in self.roles.known_levels:
             return self.guess.columns[name].is_numbered
-        if self.kinds[name] is not Kind.LABELS and name not in self.roles.labels:
+        if self.kinds[name] is not ColumnKind.LABELS and name not in self.roles.labels:
             return False
         return 0 < self.evidence.numbers(name) == self.evidence.cells(name) and not self.usage.has_other_mark(name)

@@ -9,10 +9,10 @@ import numpy as np
 from lse_cli.data.advice import date_format_option, has_undecoded_bytes, na_option, stray_cause
 from lse_cli.data.dates import DOUBTFUL_YEARS, is_date_shape
 from lse_cli.data.decide import Judge
-from lse_cli.data.evidence import Fact, Seen, Sighting, Spellings
+from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting, Spellings
 from lse_cli.data.labels import is_plain_number, loosely, plainly
 from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
-from lse_cli.data.schema import Kind
+from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import listing, shorten
 
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"})
@@ -39,12 +39,17 @@ def misfits(judge: Judge) -> Iterator[Doubt]:
             cause = f"column '{name}' is stored as {second} here, but as {first} before. Save it with one type."
             yield Doubt(later.row, name, cause)
         word = seen.first(Fact.WORD, Fact.YES_NO, Fact.PERIOD)
-        if kind is Kind.NUMBERS and word and not judge.evidence.numbers(name) and not has_undecoded_bytes(word.text):
+        if (
+            kind is ColumnKind.NUMBERS
+            and word
+            and not judge.evidence.numbers(name)
+            and not has_undecoded_bytes(word.text)
+        ):
             cause = f"column '{name}' must hold numbers here, but holds labels such as '{shorten(word.text)}'."
             if pattern := seen.commonest(Fact.PERIOD):
                 cause += f" With {date_format_option(name, pattern)} they are dates."
             yield Doubt(None, name, cause)
-        if kind is Kind.LABELS and name not in judge.roles.labels and not stored.get("text"):
+        if kind is ColumnKind.LABELS and name not in judge.roles.labels and not stored.get("text"):
             yield from _words_among_values(name, seen, judge)
     yield from _pattern_doubts(judge)
 
@@ -55,16 +60,16 @@ def doubts(judge: Judge) -> Iterator[Doubt]:
         yield Doubt(sighting.row, name, f"{cause} Use --decimal '{mark}' or --thousands '{mark}' to say which.")
     for name, column in judge.schema.columns.items():
         seen = judge.evidence.seen[name]
-        if column.kind is Kind.NUMBERS:
+        if column.kind is ColumnKind.NUMBERS:
             yield from _sign_doubts(name, seen, judge.evidence.counts(name).unsigned)
             yield from _bracket_doubts(name, seen)
-        if column.kind is Kind.DATES:
+        if column.kind is ColumnKind.DATES:
             yield from _date_doubts(name, seen, judge)
         if name in judge.evidence.spellings:
             yield from _label_doubts(name, seen, judge)
 
 
-def _words_among_values(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+def _words_among_values(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
     """Many rows of one word, such as `pending`, do not turn a few numbers or dates into labels."""
     word = seen.first(Fact.WORD, Fact.YES_NO, Fact.PERIOD)
     if not word or seen.rows(Fact.NUMBER, Fact.DATE) == seen.rows(Fact.BRACKETED):
@@ -77,7 +82,7 @@ def _words_among_values(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
     numbers = {text for text, shape in zip(texts, shapes) if is_number[shape]} | set(map(str, wholes.tolist()))
     dates = sum(map(is_date_shape, shapes)) if seen.rows(Fact.DATE) else 0
     distinct = len(numbers.union(texts))
-    for kind, count in ((Kind.NUMBERS, len(numbers)), (Kind.DATES, dates)):
+    for kind, count in ((ColumnKind.NUMBERS, len(numbers)), (ColumnKind.DATES, dates)):
         if 2 * count > distinct + 1:
             yield Doubt(word.row, name, stray_cause(name, kind, word.text, may_be_labels=True))
 
@@ -101,7 +106,7 @@ def _pattern_doubts(judge: Judge) -> Iterator[Doubt]:
             yield Doubt(None, name, f"{cause} Name the right one, as in {date_format_option(name, pattern)}")
 
 
-def _sign_doubts(name: str, seen: Seen, unsigned: int) -> Iterator[Doubt]:
+def _sign_doubts(name: str, seen: ColumnEvidence, unsigned: int) -> Iterator[Doubt]:
     signs = seen.details(Fact.SIGN)
     rows = {sign: sighting.rows for sign, sighting in signs.items()}
     if unsigned:
@@ -115,7 +120,7 @@ def _sign_doubts(name: str, seen: Seen, unsigned: int) -> Iterator[Doubt]:
         yield Doubt(rare.row, name, f"{cause} Use one unit throughout.")
 
 
-def _bracket_doubts(name: str, seen: Seen) -> Iterator[Doubt]:
+def _bracket_doubts(name: str, seen: ColumnEvidence) -> Iterator[Doubt]:
     """(2.50) is an accountant's −2.50 only if it is spelt as the rest are, and nothing else has a minus."""
     bracketed = seen.first(Fact.BRACKETED)
     if bracketed and (
@@ -127,7 +132,7 @@ def _bracket_doubts(name: str, seen: Seen) -> Iterator[Doubt]:
         yield Doubt(bracketed.row, name, f"{cause} Write it with a minus, or without the brackets.")
 
 
-def _date_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+def _date_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
     clock = seen.first(Fact.CLOCK)
     if clock and seen.rows(Fact.CLOCK) < seen.rows(Fact.DATE):
         yield Doubt(
@@ -167,7 +172,7 @@ def _patterns(date: Sighting, *orders: str) -> str:
     return " or ".join(f"--date-format '{day}{clock}'" for day in days)
 
 
-def _label_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
+def _label_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
     options, spellings = judge.options, judge.evidence.spellings[name]
     texts = spellings.texts
     if na := seen.first(Fact.NA):
@@ -186,7 +191,7 @@ def _label_doubts(name: str, seen: Seen, judge: Judge) -> Iterator[Doubt]:
         yield Doubt(None, name, f"{cause} Correct it, or use {na_option(error)} to leave its rows out.")
 
 
-def _rounded_id(seen: Seen, texts: set[str]) -> str | None:
+def _rounded_id(seen: ColumnEvidence, texts: set[str]) -> str | None:
     if single := seen.first(Fact.PAST_SINGLE):
         return single.text
     return min(filter(_ROUNDED_ID.fullmatch, texts), default=None) if "+" in "".join(texts) else None

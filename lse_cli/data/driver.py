@@ -7,7 +7,7 @@ from typing import TypeVar
 from lse_cli.data.block import Block
 from lse_cli.data.findings import Findings
 from lse_cli.data.options import ReadOptions
-from lse_cli.data.plan import Plan
+from lse_cli.data.plan import ReadPlan
 from lse_cli.data.scan import Scan, WrongGuess
 from lse_cli.data.source import Columns, Reading
 from lse_cli.data.tables import Tables
@@ -58,7 +58,7 @@ class Driver:
         fold: Callable[[Iterator[tuple[int, Result]]], Total],
         executor: Executor,
     ) -> tuple[Total, Reading]:
-        plan = Plan(columns, self._options, self._wanted, self._names)
+        plan = ReadPlan(columns, self._options, self._wanted, self._names)
         guess, head_rows = plan.first_guess(self._tables[0])
         trusted_rows: float = head_rows
         for attempt in range(1, _MOST_PASSES + 1):

@@ -59,7 +59,7 @@ class Sighting:
 
 
 @dataclass
-class Seen:
+class ColumnEvidence:
     """The facts about one column."""
 
     facts: dict[Key, Sighting] = field(default_factory=dict)
@@ -76,7 +76,7 @@ class Seen:
         low, high = self.spans.get(order, (first, last))
         self.spans[order] = min(low, first), max(high, last)
 
-    def add(self, other: Seen, first_row: int = 0) -> None:
+    def add(self, other: ColumnEvidence, first_row: int = 0) -> None:
         for key, sighting in other.facts.items():
             self.note(*key, Sighting(sighting.row + first_row, sighting.text, sighting.rows))
         for order, span in other.spans.items():
@@ -123,7 +123,7 @@ class Spellings:
 class Summary:
     """Of one block."""
 
-    seen: dict[str, Seen]
+    seen: dict[str, ColumnEvidence]
     spellings: dict[str, Spellings]
     counts: Ints  # a row for each field of Counts, and a column for each column that was read as numbers
     tail: Tail | None
@@ -140,8 +140,8 @@ class Evidence:
     """Of all the blocks so far."""
 
     def __init__(self, numbers: list[str]) -> None:
-        self.seen: dict[str, Seen] = defaultdict(Seen)
-        self.by_table: dict[int, dict[str, Seen]] = defaultdict(lambda: defaultdict(Seen))
+        self.seen: dict[str, ColumnEvidence] = defaultdict(ColumnEvidence)
+        self.by_table: dict[int, dict[str, ColumnEvidence]] = defaultdict(lambda: defaultdict(ColumnEvidence))
         self.spellings: dict[str, Spellings] = defaultdict(Spellings)
         self.tails: dict[int, Tail] = {}  # of each file. Only these depend on the order, as any footer does
         self._positions = {name: position for position, name in enumerate(numbers)}

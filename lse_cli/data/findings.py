@@ -10,7 +10,7 @@ from lse_cli.data.categories import merged_key
 from lse_cli.data.evidence import Fact
 from lse_cli.data.labels import is_plain_number, plainly, sort_order
 from lse_cli.data.scan import Scan
-from lse_cli.data.schema import Kind
+from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import InputError, listing, shorten
 from lse_cli.formula.tree import quoted
 from lse_cli.report import Note
@@ -23,13 +23,13 @@ class Findings:
         self._scan, self._evidence = scan, scan.evidence
         self._shown: dict[str, dict[str, str]] = {}
         self.size = scan.size
-        self.dates = self._of_kind(Kind.DATES)
+        self.dates = self._of_kind(ColumnKind.DATES)
         signs = {name: max(self._evidence.seen[name].details(Fact.SIGN), default="") for name in scan.schema.numbers}
         self.signs: Mapping[str, str] = {name: sign for name, sign in signs.items() if sign}
         self._check_units()
         self.notes = [*self._layout_notes(), *self._column_notes()]
 
-    def _of_kind(self, kind: Kind) -> list[str]:
+    def _of_kind(self, kind: ColumnKind) -> list[str]:
         return [name for name, column in self._scan.schema.columns.items() if column.kind is kind]
 
     def _check_units(self) -> None:
@@ -52,15 +52,15 @@ class Findings:
             yield Note("row_names", message)
 
     def _column_notes(self) -> Iterator[Note]:
-        if names := self._of_kind(Kind.YES_NO):
+        if names := self._of_kind(ColumnKind.YES_NO):
             yield Note("yes_no", f"In {listing(names)}, TRUE or yes counts as 1, and FALSE or no as 0.")
         roles = self._scan.plan.roles
         bare = set(roles.either).difference(roles.labels, roles.unmodelled)
-        for name in filter(bare.__contains__, self._of_kind(Kind.NUMBERS)):
+        for name in filter(bare.__contains__, self._of_kind(ColumnKind.NUMBERS)):
             if 0 < self._evidence.seen[name].rows(Fact.VALUE_LABEL) == self._evidence.cells(name):
                 message = f"Every value of {name} has a label, but it enters as a number."
                 yield Note("value_labels", f"{message} For its levels, write factor({quoted(name)}).")
-        for name in filter(bare.__contains__, self._of_kind(Kind.LABELS)):
+        for name in filter(bare.__contains__, self._of_kind(ColumnKind.LABELS)):
             periods = self._evidence.seen[name].details(Fact.PERIOD)
             are_all = len(periods) == 1 and self._evidence.seen[name].rows(Fact.PERIOD) == self._evidence.cells(name)
             if are_all:

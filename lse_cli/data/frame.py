@@ -11,7 +11,7 @@ from lse_cli.data.dates import Times
 from lse_cli.data.objects import of_objects, texts_of_flags
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
 
 NAME = "the DataFrame"
 DataFrame = pd.DataFrame  # for the layers above, which do not import pandas
@@ -29,7 +29,7 @@ class FrameTable(StoredTable):
         self.names = Names(NAME, [str(name).strip() for name in frame.columns.tolist()])
         self._arrays: dict[int, Any] = {}
 
-    def _piece(self, request: Request, start: int, stop: int) -> StoredPiece:
+    def _piece(self, request: ColumnRequest, start: int, stop: int) -> StoredPiece:
         arrays = {}
         for position in self.fetched(request):
             if position not in self._arrays:
@@ -38,10 +38,10 @@ class FrameTable(StoredTable):
             arrays[position] = self._arrays[position][start:stop]
         return StoredPiece(self.names, arrays, min(stop, len(self._frame)) - start, _raw_column)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         return self._piece(request, 0, HEAD_ROWS).parse(request)
 
-    def parts(self, request: Request) -> Iterator[list[StoredPiece]]:
+    def parts(self, request: ColumnRequest) -> Iterator[list[StoredPiece]]:
         step = rows_a_block(len(self.fetched(request)))
         for start in range(0, len(self._frame), step):
             yield [self._piece(request, start, start + step)]

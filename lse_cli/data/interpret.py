@@ -17,14 +17,14 @@ from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
 from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
 from lse_cli.data.categories import KnownLevels, categories_of, merged_key, spellings_of, spelt_labels
 from lse_cli.data.dates import SECONDS_A_DAY, Times
-from lse_cli.data.evidence import Fact, Seen, Spellings, Summary
-from lse_cli.data.marks import Marks
+from lse_cli.data.evidence import ColumnEvidence, Fact, Spellings, Summary
+from lse_cli.data.marks import MissingMarks
 from lse_cli.data.numbers import form_of_number, is_number
 from lse_cli.data.options import ReadOptions, sample_date
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts, overlaid, parts_of
-from lse_cli.data.schema import ColumnSchema, Conventions, Kind
+from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions
 from lse_cli.data.source import Columns
-from lse_cli.data.survey import MISSING, Survey, note_rows
+from lse_cli.data.survey import MISSING, ColumnSample, note_rows
 from lse_cli.data.table import RawRows
 from lse_cli.data.totals import Tail
 from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
@@ -56,24 +56,24 @@ class Interpreter:
 
     @cached_property
     def numbers(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.kind is not Kind.LABELS]
+        return [name for name, column in self.columns.items() if column.kind is not ColumnKind.LABELS]
 
     @cached_property
     def labels(self) -> list[str]:
         forced = set(self.roles.labels)
-        return [name for name, column in self.columns.items() if column.kind is Kind.LABELS or name in forced]
+        return [name for name, column in self.columns.items() if column.kind is ColumnKind.LABELS or name in forced]
 
     def may_be_digit_dates(self, name: str) -> bool:
         """Whether a pattern for the column, such as %Y%m%d, could fit what are also plain numbers."""
         return any(is_number(sample_date(pattern)) for pattern in self.patterns.get(name, ()))
 
     @cached_property
-    def marks(self) -> Marks:
-        return Marks(self.options.na, self.conventions.decimal)
+    def marks(self) -> MissingMarks:
+        return MissingMarks(self.options.na, self.conventions.decimal)
 
     @cached_property
     def storage(self) -> dict[str, Storage]:
-        dates = {name: _DATES for name, column in self.columns.items() if column.kind is Kind.DATES}
+        dates = {name: _DATES for name, column in self.columns.items() if column.kind is ColumnKind.DATES}
         return dates | {name: Storage(is_computed=True) for name, column in self.columns.items() if column.is_computed}
 
 
@@ -82,7 +82,7 @@ class Interpretation:
 
     def __init__(self, interpreter: Interpreter, raw: RawRows) -> None:
         self._how, self._raw = interpreter, raw
-        self._seen: dict[str, Seen] = defaultdict(Seen, raw.clues)
+        self._seen: dict[str, ColumnEvidence] = defaultdict(ColumnEvidence, raw.clues)
         self._spellings: dict[str, Spellings] = {}
         self._faults: list[CellFault] = []
         self._remainders: dict[str, Floats] = {}
@@ -126,10 +126,10 @@ class Interpretation:
         values[[rows[name] for name in plain_names]] = plain
         return values
 
-    def _surveyed(self, name: str, column: Raw) -> list[Survey | Numbers | Times]:
+    def _surveyed(self, name: str, column: Raw) -> list[ColumnSample | Numbers | Times]:
         """Each part of the column, without what --na names, and with its facts noted."""
         how, seen = self._how, self._seen[name]
-        parts: list[Survey | Numbers | Times] = []
+        parts: list[ColumnSample | Numbers | Times] = []
         for part in parts_of(column):
             if isinstance(part, Times):
                 note_rows(seen, Fact.DATE, ~np.isnan(part.seconds))
@@ -155,10 +155,10 @@ class Interpretation:
             parts.append(self._surveyed_texts(name, part))
         return parts
 
-    def _surveyed_texts(self, name: str, part: Texts) -> Survey:
+    def _surveyed_texts(self, name: str, part: Texts) -> ColumnSample:
         how = self._how
         texts = how.marks.among_texts(part.tidied())
-        survey = Survey(texts, how.options, self._seen[name])
+        survey = ColumnSample(texts, how.options, self._seen[name])
         if name not in how.columns:  # it is only asked about the decimal mark
             return survey
         if has_undecoded_bytes("".join(texts.texts)):
@@ -173,9 +173,11 @@ class Interpretation:
                 read.as_dates_by_pattern(survey, pattern, how.options.first_year)
         return survey
 
-    def _fill(self, name: str, parts: list[Survey | Numbers | Times], values: Floats) -> None:
+    def _fill(self, name: str, parts: list[ColumnSample | Numbers | Times], values: Floats) -> None:
         for index, part in enumerate(parts):
-            own, remainders = self._from_texts(name, part) if isinstance(part, Survey) else self._stored(name, part)
+            own, remainders = (
+                self._from_texts(name, part) if isinstance(part, ColumnSample) else self._stored(name, part)
+            )
             if remainders is not None:
                 self._remainders[name] = np.where(np.isnan(own), self._remainders.get(name, np.nan), remainders)
             values[:] = np.where(np.isnan(own), values, own) if index else own
@@ -183,7 +185,7 @@ class Interpretation:
     def _stored(self, name: str, part: Numbers | Times) -> tuple[Floats, Floats | None]:
         column, seen = self._how.columns[name], self._seen[name]
         values, remainders = _with_nanoseconds(part) if isinstance(part, Times) else (part.values, part.remainders)
-        is_own_kind = column.kind is (Kind.DATES if isinstance(part, Times) else Kind.NUMBERS)
+        is_own_kind = column.kind is (ColumnKind.DATES if isinstance(part, Times) else ColumnKind.NUMBERS)
         is_stray = np.isinf(values) if is_own_kind else ~np.isnan(values)
         if is_stray.any():
             texts = as_texts(part)
@@ -197,19 +199,19 @@ class Interpretation:
                 self._storage[name] = Storage(is_computed=column.is_computed, is_single=True)
         return values, remainders
 
-    def _from_texts(self, name: str, survey: Survey) -> tuple[Floats, Floats | None]:
+    def _from_texts(self, name: str, survey: ColumnSample) -> tuple[Floats, Floats | None]:
         how, column = self._how, self._how.columns[name]
         remainders = None
-        if column.kind is Kind.NUMBERS:
+        if column.kind is ColumnKind.NUMBERS:
             values, remainders = read.as_numbers(survey, how.conventions.decimal)
         elif column.pattern:
             times = read.as_dates_by_pattern(survey, column.pattern, how.options.first_year)
             values, remainders = _with_nanoseconds(times)
-        elif column.kind is Kind.DATES:
+        elif column.kind is ColumnKind.DATES:
             times = read.as_dates(survey, how.conventions.order(name), how.options.first_year, self._seen[name])
             values, remainders = _with_nanoseconds(times)
         else:
-            values = read.as_yes_no(survey) if column.kind is Kind.YES_NO else read.as_periods(survey)
+            values = read.as_yes_no(survey) if column.kind is ColumnKind.YES_NO else read.as_periods(survey)
         is_stray = np.isnan(values)
         is_stray[survey.forms.get(MISSING, [])] = False
         if is_stray.any():
@@ -221,13 +223,13 @@ class Interpretation:
         decimal, number = how.conventions.decimal, form_of_number(text, how.options.thousands)
         if has_undecoded_bytes(text):
             return  # that is its fault already
-        if kind is Kind.NUMBERS and number and decimal not in number.marks:
+        if kind is ColumnKind.NUMBERS and number and decimal not in number.marks:
             cause = f"column '{name}' has {text}, but the file's decimal mark is '{decimal}'. Use one mark throughout."
         else:
             cause = stray_cause(name, kind, text, name not in how.roles.numbers)
         self._faults.append(CellFault(row, name, cause, text))
 
-    def _categorised(self, name: str, parts: list[Survey | Numbers | Times]) -> tuple[Ints, Categories]:
+    def _categorised(self, name: str, parts: list[ColumnSample | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
         only = parts[0]
         needs_counts = how.options.merges_labels and not is_numbered  # to find the commonest spelling
@@ -236,8 +238,8 @@ class Interpretation:
             self._spellings[name] = Spellings(wholes=[wholes[1]])
             return wholes[0], pd.Index(wholes[1], copy=False)
 
-        def labels_of(part: Survey | Numbers | Times) -> Texts:
-            if isinstance(part, Survey):
+        def labels_of(part: ColumnSample | Numbers | Times) -> Texts:
+            if isinstance(part, ColumnSample):
                 return spelt_labels(part, is_numbered, how.conventions.decimal)
             return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
 

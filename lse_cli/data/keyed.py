@@ -7,18 +7,18 @@ import numpy as np
 
 from lse_cli.data.block import RowText
 from lse_cli.data.raw import Texts
-from lse_cli.data.table import Layout, Piece, RawRows, Remarks, Request, Table
+from lse_cli.data.table import ColumnRequest, InputTable, Layout, Piece, RawRows, Remarks
 
 
 class KeyedTable:
-    def __init__(self, table: Table, keys: Mapping[str, str]) -> None:
+    def __init__(self, table: InputTable, keys: Mapping[str, str]) -> None:
         self._table, self._width = table, len(table.names.names)
         self._keys = {key: value for key, value in keys.items() if not table.names.has(key)}
         self.names = replace(table.names, names=[*table.names.names, *self._keys])
         self.separator, self.is_cheap_to_read = table.separator, table.is_cheap_to_read
         self.may_have_footer = table.may_have_footer
 
-    def _filler(self, request: Request) -> "_Filler":
+    def _filler(self, request: ColumnRequest) -> "_Filler":
         values = list(self._keys.values())
         constants = {name: values[at - self._width] for name, at in request.positions.items() if at >= self._width}
         inner = replace(
@@ -29,11 +29,11 @@ class KeyedTable:
         )
         return _Filler(inner, constants, self._keys)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         filler = self._filler(request)
         return filler.completed(self._table.head(filler.request))
 
-    def parts(self, request: Request) -> Iterator["_KeyedPart"]:
+    def parts(self, request: ColumnRequest) -> Iterator["_KeyedPart"]:
         filler = self._filler(request)
         return (_KeyedPart(part, filler) for part in self._table.parts(filler.request))
 
@@ -46,7 +46,7 @@ class KeyedTable:
 
 @dataclass(frozen=True)
 class _Filler:
-    request: Request  # for the file itself
+    request: ColumnRequest  # for the file itself
     constants: Mapping[str, str]  # the keys in use, under the names by which they were asked for
     keys: Mapping[str, str]
 
@@ -70,7 +70,7 @@ class _KeyedPiece:
     piece: Piece
     filler: _Filler
 
-    def parse(self, request: Request) -> RawRows:
+    def parse(self, request: ColumnRequest) -> RawRows:
         return self.filler.completed(self.piece.parse(self.filler.request))
 
 

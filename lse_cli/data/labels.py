@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from lse_cli.data.dates import period_of
 
@@ -17,6 +18,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+@lru_cache(maxsize=1 << 16)  # a condition asks for the same labels in block after block
 def label_key(text: str, merges: bool) -> str:
     """The same for a typed label and for the category that it means. `merges` stands for --labels merge."""
     label = without_zero_fraction(unicodedata.normalize("NFC", text.strip()))

@@ -9,7 +9,7 @@ from lse_cli.arrays import Floats
 from lse_cli.data.raw import Texts
 
 
-class Marks:
+class MissingMarks:
     def __init__(self, marks: Sequence[str], decimal: str) -> None:
         self._texts, self._decimal = frozenset(filter(None, marks)), decimal
         values = map(self._value, self._texts)

@@ -19,7 +19,7 @@ from lse_cli.data.keyed import KeyedTable
 from lse_cli.data.labels import folded
 from lse_cli.data.options import ReadOptions, split_date_format
 from lse_cli.data.source import Source
-from lse_cli.data.table import Table
+from lse_cli.data.table import InputTable
 from lse_cli.data.tables import Tables
 from lse_cli.errors import listing
 
@@ -54,14 +54,14 @@ def _tables_at(paths: Sequence[str], search: Search) -> Tables:
     )
 
 
-def _open_file(file: Found, search: Search) -> Table:
+def _open_file(file: Found, search: Search) -> InputTable:
     if not file.keys:
         return _open_table(file, search)
     within = replace(search, wanted=search.wanted.difference(map(folded, file.keys)))
     return KeyedTable(_open_table(file, within), file.keys)
 
 
-def _open_table(file: Found, search: Search) -> Table:
+def _open_table(file: Found, search: Search) -> InputTable:
     """Each library is imported only for a file of its kind."""
     content = content_of(file.origin)
     origin, kind = content.origin, content.kind

@@ -10,15 +10,15 @@ from lse_cli.data.evidence import Evidence
 from lse_cli.data.interpret import Interpretation, Interpreter
 from lse_cli.data.labels import folded
 from lse_cli.data.options import ReadOptions, split_date_format
-from lse_cli.data.schema import ColumnSchema, Conventions, Kind, Schema
+from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions, InputSchema
 from lse_cli.data.source import Columns
-from lse_cli.data.table import Names, Request, Table
+from lse_cli.data.table import ColumnRequest, InputTable, Names
 
 _MOST_WITNESSES = 200
 _MOST_GUESSES = 3  # the kinds, then the conventions of those kinds, then the digits under those conventions
 
 
-class Plan:
+class ReadPlan:
     def __init__(self, roles: Columns, options: ReadOptions, wanted: Collection[str], first: Names) -> None:
         self.roles, self.options = roles, options
         self._uses_dot = not set(map(folded, wanted)).issuperset(map(folded, roles.names))
@@ -39,15 +39,17 @@ class Plan:
                     self._named[name] = pattern
             self._patterns[name] = (self._named[name],) if name in self._named else bare
 
-    def judge(self, evidence: Evidence, guess: Schema, separators: Mapping[int, str | None], extent: Extent) -> Judge:
+    def judge(
+        self, evidence: Evidence, guess: InputSchema, separators: Mapping[int, str | None], extent: Extent
+    ) -> Judge:
         return Judge(evidence, guess, self.roles, self.options, self._named, separators, extent)
 
-    def interpreter(self, schema: Schema, conventions: Conventions, may_have_footer: bool = False) -> Interpreter:
+    def interpreter(self, schema: InputSchema, conventions: Conventions, may_have_footer: bool = False) -> Interpreter:
         return Interpreter(
             self.roles, self.options, schema.columns, conventions, self._patterns, self._known, may_have_footer
         )
 
-    def request(self, table: Table, schema: Schema, how: Interpreter) -> Request:
+    def request(self, table: InputTable, schema: InputSchema, how: Interpreter) -> ColumnRequest:
         positions = {name: table.names.position(name) for name in schema.columns}
         if schema.is_thorough and table.separator:
             unused = sorted(set(range(len(table.names.names))) - set(positions.values()))
@@ -57,9 +59,12 @@ class Plan:
         numbers = tuple(
             name
             for name, column in schema.columns.items()
-            if column.kind is Kind.NUMBERS and not column.is_decorated and name not in spelt and name not in labels
+            if column.kind is ColumnKind.NUMBERS
+            and not column.is_decorated
+            and name not in spelt
+            and name not in labels
         )
-        return Request(
+        return ColumnRequest(
             self.options,
             positions,
             numbers,
@@ -70,22 +75,24 @@ class Plan:
             schema.is_thorough,
         )
 
-    def first_guess(self, table: Table) -> tuple[Schema, int]:
+    def first_guess(self, table: InputTable) -> tuple[InputSchema, int]:
         """From the head of the first file; with the number of rows in that."""
         free = {*self.roles.numbers, *self.roles.either}
-        columns = {name: ColumnSchema(Kind.NUMBERS if name in free else Kind.LABELS) for name in self.roles.names}
+        columns = {
+            name: ColumnSchema(ColumnKind.NUMBERS if name in free else ColumnKind.LABELS) for name in self.roles.names
+        }
         for name in self._known.keys() & columns.keys():
             columns[name] = replace(columns[name], is_numbered=self._known[name].is_numbered)
-        return self._from_head(table, Schema(columns, {0: Conventions(self.options.decimal_mark or ".")}))
+        return self._from_head(table, InputSchema(columns, {0: Conventions(self.options.decimal_mark or ".")}))
 
-    def guess_conventions(self, table: Table, schema: Schema) -> Conventions:
+    def guess_conventions(self, table: InputTable, schema: InputSchema) -> Conventions:
         """Of the first file with its separator."""
         usual = Conventions(self.options.decimal_mark or ".")
         if table.separator is None:
             return usual
-        return self._from_head(table, Schema(schema.columns, {0: usual}))[0].conventions[0]
+        return self._from_head(table, InputSchema(schema.columns, {0: usual}))[0].conventions[0]
 
-    def _from_head(self, table: Table, guess: Schema) -> tuple[Schema, int]:
+    def _from_head(self, table: InputTable, guess: InputSchema) -> tuple[InputSchema, int]:
         request = self.request(table, guess, self.interpreter(guess, guess.conventions[0]))
         head = table.head(replace(request, numbers=(), with_text=False))
         for _ in range(_MOST_GUESSES if head.size else 0):
@@ -94,7 +101,8 @@ class Plan:
             better = self.judge(evidence, guess, {0: table.separator}, Extent.HEAD).schema
             # Only a new decimal mark or a new column of dates gives another look anything more to see.
             has_new_dates = any(
-                column.kind is Kind.DATES is not guess.columns[name].kind for name, column in better.columns.items()
+                column.kind is ColumnKind.DATES is not guess.columns[name].kind
+                for name, column in better.columns.items()
             )
             is_settled = better.conventions[0].decimal == guess.conventions[0].decimal and not has_new_dates
             guess = better

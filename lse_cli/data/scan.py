@@ -15,8 +15,8 @@ from lse_cli.data.evidence import Evidence
 from lse_cli.data.footer import LAST_ROWS, footer_cause, total_cause
 from lse_cli.data.interpret import CellFault
 from lse_cli.data.places import Places
-from lse_cli.data.plan import Plan
-from lse_cli.data.schema import Conventions, Schema
+from lse_cli.data.plan import ReadPlan
+from lse_cli.data.schema import Conventions, InputSchema
 from lse_cli.data.table import Layout, LineFault
 from lse_cli.data.tables import Tables
 from lse_cli.data.tasks import Outcome, Part, perform
@@ -27,13 +27,15 @@ Result = TypeVar("Result")
 
 
 class WrongGuess(Exception):
-    def __init__(self, better: Schema) -> None:
+    def __init__(self, better: InputSchema) -> None:
         super().__init__()
         self.better = better
 
 
 class Scan:
-    def __init__(self, tables: Tables, plan: Plan, guess: Schema, trusted_rows: float, executor: Executor) -> None:
+    def __init__(
+        self, tables: Tables, plan: ReadPlan, guess: InputSchema, trusted_rows: float, executor: Executor
+    ) -> None:
         """The guess rests on `trusted_rows`. Once more than those are seen, the pass may end early for a better one."""
         self.tables, self.plan, self._executor = tables, plan, executor
         self._conventions = dict(guess.conventions)  # it grows as files are opened

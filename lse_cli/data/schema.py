@@ -8,7 +8,7 @@ from lse_cli.data.dates import Order
 from lse_cli.formula.tree import quoted
 
 
-class Kind(Enum):
+class ColumnKind(Enum):
     NUMBERS = "numbers"
     DATES = "dates"
     YES_NO = "yes and no"
@@ -18,7 +18,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class ColumnSchema:
-    kind: Kind
+    kind: ColumnKind
     pattern: str | None = None  # of --date-format
     is_numbered: bool = False  # its labels are numbers, so that NaN is no level
     is_computed: bool = False  # as in Storage
@@ -38,7 +38,7 @@ class Conventions:
 
 
 @dataclass(frozen=True)
-class Schema:
+class InputSchema:
     columns: Mapping[str, ColumnSchema]
     conventions: Mapping[int, Conventions]  # by the file's position
     is_thorough: bool = False  # the columns in use leave the decimal mark open, so the others are asked too
@@ -46,9 +46,9 @@ class Schema:
     @property
     def numbers(self) -> list[str]:
         """The columns that a block has among its numbers."""
-        return [name for name, column in self.columns.items() if column.kind is not Kind.LABELS]
+        return [name for name, column in self.columns.items() if column.kind is not ColumnKind.LABELS]
 
-    def difference_from(self, guess: "Schema") -> tuple[str, str] | None:
+    def difference_from(self, guess: "InputSchema") -> tuple[str, str] | None:
         """What the guess got wrong, and how to say so beforehand if there is a way. None if no result would show it."""
         for table, conventions in self.conventions.items():
             if conventions.decimal != guess.conventions[table].decimal:
@@ -59,7 +59,7 @@ class Schema:
         for name, column in self.columns.items():
             guessed = guess.columns[name]
             if column.kind is not guessed.kind or column.pattern != guessed.pattern:
-                remedy = f"write factor({quoted(name)})" if column.kind is Kind.LABELS else ""
+                remedy = f"write factor({quoted(name)})" if column.kind is ColumnKind.LABELS else ""
                 return f"column '{name}' holds {column.kind.value}", remedy
             if column.is_numbered != guessed.is_numbered:
                 return f"the labels of column '{name}' are {'' if column.is_numbered else 'not '}all numbers", ""

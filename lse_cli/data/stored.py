@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
-from lse_cli.data.table import Layout, Names, RawRows, Remarks, Request
+from lse_cli.data.table import ColumnRequest, Layout, Names, RawRows, Remarks
 from lse_cli.errors import InputError, shorten
 
 CELLS_A_BLOCK = 400_000  # enough to make Python's share of the work small
@@ -23,7 +23,7 @@ class StoredTable:
     may_have_footer = False
     is_cheap_to_read = False
 
-    def fetched(self, request: Request) -> list[int]:
+    def fetched(self, request: ColumnRequest) -> list[int]:
         """The positions of the columns that a block needs. It needs one, to know its size."""
         positions = range(len(self.names.names)) if request.with_text else set(request.positions.values())
         return sorted(positions) or [0]
@@ -45,7 +45,7 @@ class StoredPiece:
     convert: Callable[[Any], Raw | None]  # None for lists, structures and the like
     bytes_read: int = 0
 
-    def parse(self, request: Request) -> RawRows:
+    def parse(self, request: ColumnRequest) -> RawRows:
         columns = {position: self.convert(array) for position, array in self.arrays.items()}
         raw = RawRows(self.size, {}, bytes_read=self.bytes_read)
         for name, position in request.positions.items():

@@ -10,7 +10,7 @@ import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.dates import is_date_shape, period_of
-from lse_cli.data.evidence import Fact, Seen, Sighting
+from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting
 from lse_cli.data.numbers import NumberForm, is_missing_mark, number_form, shapes_of
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts, spelt
@@ -36,10 +36,10 @@ Form: TypeAlias = NumberForm | OtherForm
 MISSING, WORD, _PERIOD = OtherForm(None), OtherForm(Fact.WORD), OtherForm(Fact.PERIOD)
 
 
-class Survey:
+class ColumnSample:
     """One column of one block, without the cells that --na names."""
 
-    def __init__(self, texts: Texts, options: ReadOptions, seen: Seen) -> None:
+    def __init__(self, texts: Texts, options: ReadOptions, seen: ColumnEvidence) -> None:
         self.texts, self._seen = texts, seen
         self.forms = _by_form(texts.texts, options)
         for form, chosen in self.forms.items():
@@ -70,8 +70,8 @@ class Survey:
             self.note(Fact.SIGN, chosen, form.sign)
 
 
-def note_rows(seen: Seen, fact: Fact, is_so: Flags, values: Floats | None = None, detail: str = "") -> None:
-    """As `Survey.note`, for a column that is not text."""
+def note_rows(seen: ColumnEvidence, fact: Fact, is_so: Flags, values: Floats | None = None, detail: str = "") -> None:
+    """As `ColumnSample.note`, for a column that is not text."""
     if count := int(np.count_nonzero(is_so)):
         row = int(is_so.argmax())
         seen.note(fact, detail, Sighting(row, "" if values is None else spelt(float(values[row])), count))

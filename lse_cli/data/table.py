@@ -9,7 +9,7 @@ from typing import Protocol
 
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.block import RowText
-from lse_cli.data.evidence import Seen
+from lse_cli.data.evidence import ColumnEvidence
 from lse_cli.data.labels import folded
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Raw
@@ -57,7 +57,7 @@ class Names:
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnRequest:
     """The columns to fetch from one file, and in what form they are of most use."""
 
     options: ReadOptions
@@ -79,7 +79,7 @@ class RawRows:
     lines: Ints | None = None  # of each row, from 0 at the start of the piece; None if they are 0, 1, 2, …
     line_count: int | None = None  # of the piece, if that is not its number of rows
     text: RowText | None = None
-    clues: dict[str, Seen] = field(default_factory=dict)  # what the spelling of `plain` showed
+    clues: dict[str, ColumnEvidence] = field(default_factory=dict)  # what the spelling of `plain` showed
     layout: Layout = field(default_factory=lambda: Layout())
     bytes_read: int = 0
 
@@ -110,10 +110,10 @@ class LineFault(Exception):
 class Piece(Protocol):
     """The stuff of one block, as it was read. All the work on it is left to `parse`."""
 
-    def parse(self, request: Request) -> RawRows: ...
+    def parse(self, request: ColumnRequest) -> RawRows: ...
 
 
-class Table(Protocol):
+class InputTable(Protocol):
     @property
     def names(self) -> Names: ...
 
@@ -127,10 +127,10 @@ class Table(Protocol):
     @property
     def is_cheap_to_read(self) -> bool: ...
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         """About HEAD_ROWS rows."""
 
-    def parts(self, request: Request) -> Iterable[Iterable[Piece]]:
+    def parts(self, request: ColumnRequest) -> Iterable[Iterable[Piece]]:
         """Each part can be pickled, and reads nothing until it is iterated."""
 
     def place(self, line: int, position: int | None) -> str:

@@ -4,30 +4,30 @@ from collections.abc import Callable, Iterator, Sequence
 from threading import Lock
 
 from lse_cli.data.files.pipe import Pipe
-from lse_cli.data.table import Table
+from lse_cli.data.table import InputTable
 
 
 class Tables:
     def __init__(
         self,
         name: str,
-        openers: Sequence[Callable[[], Table]],
+        openers: Sequence[Callable[[], InputTable]],
         total_bytes: int | None = None,
         pipes: Sequence[Pipe] = (),
     ) -> None:
         self.name, self.total_bytes = name, total_bytes
         self._openers, self._pipes = openers, pipes
-        self._opened: dict[int, Table] = {}
+        self._opened: dict[int, InputTable] = {}
         self._opening = Lock()
 
-    def __getitem__(self, index: int) -> Table:
+    def __getitem__(self, index: int) -> InputTable:
         if index not in self._opened:
             with self._opening:
                 if index not in self._opened:
                     self._opened[index] = self._openers[index]()
         return self._opened[index]
 
-    def __iter__(self) -> Iterator[Table]:
+    def __iter__(self) -> Iterator[InputTable]:
         return map(self.__getitem__, range(len(self._openers)))
 
     @property

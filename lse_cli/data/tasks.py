@@ -9,7 +9,7 @@ from lse_cli.data.block import Block
 from lse_cli.data.evidence import Summary
 from lse_cli.data.interpret import CellFault, Interpretation, Interpreter
 from lse_cli.data.places import Lines
-from lse_cli.data.table import Layout, LineFault, Piece, Request
+from lse_cli.data.table import ColumnRequest, Layout, LineFault, Piece
 from lse_cli.errors import LseError, RowError
 
 Result = TypeVar("Result")
@@ -22,7 +22,7 @@ class Part:
     table: int
     index: int  # within the file
     pieces: Iterable[Piece]
-    request: Request
+    request: ColumnRequest
     interpreter: Interpreter
     first_rows: Sequence[int] = ()  # of each piece, if an earlier pass has counted them
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.dates import Order, Times, WrittenDates, by_pattern, is_doubtful_year, period_of, years_of
-from lse_cli.data.evidence import Fact, Seen
+from lse_cli.data.evidence import ColumnEvidence, Fact
 from lse_cli.data.numbers import NumberForm, to_doubles
-from lse_cli.data.survey import YES_NO, OtherForm, Survey, is_in_hundreds
+from lse_cli.data.survey import YES_NO, ColumnSample, OtherForm, is_in_hundreds
 
 _ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 
 
-def as_numbers(survey: Survey, decimal: str) -> tuple[Floats, Floats | None]:
+def as_numbers(survey: ColumnSample, decimal: str) -> tuple[Floats, Floats | None]:
     """With their remainders."""
     values = np.full(len(survey.texts.texts), np.nan)
     remainders = None
@@ -30,15 +30,15 @@ def as_numbers(survey: Survey, decimal: str) -> tuple[Floats, Floats | None]:
     return np.where(np.isinf(values), np.nan, values), remainders
 
 
-def as_yes_no(survey: Survey) -> Floats:
+def as_yes_no(survey: ColumnSample) -> Floats:
     return np.array([YES_NO.get(text.lower(), np.nan) for text in survey.texts.texts])
 
 
-def as_periods(survey: Survey) -> Floats:
+def as_periods(survey: ColumnSample) -> Floats:
     return np.array([period[0] if (period := period_of(text)) else np.nan for text in survey.texts.texts])
 
 
-def as_dates_by_pattern(survey: Survey, pattern: str, first_year: int | None) -> Times:
+def as_dates_by_pattern(survey: ColumnSample, pattern: str, first_year: int | None) -> Times:
     times = by_pattern(survey.texts.texts, pattern, first_year)
     fitting = np.flatnonzero(~np.isnan(times.seconds))
     survey.note(Fact.FITS, fitting, pattern)
@@ -47,7 +47,7 @@ def as_dates_by_pattern(survey: Survey, pattern: str, first_year: int | None) ->
     return times
 
 
-def as_dates(survey: Survey, order: Order, first_year: int | None, seen: Seen) -> Times:
+def as_dates(survey: ColumnSample, order: Order, first_year: int | None, seen: ColumnEvidence) -> Times:
     size = len(survey.texts.texts)
     times = Times(np.full(size, np.nan), np.zeros(size))
     for form, chosen in survey.forms.items():
@@ -66,14 +66,16 @@ def as_dates(survey: Survey, order: Order, first_year: int | None, seen: Seen) -
     return times
 
 
-def _note_order(survey: Survey, dates: WrittenDates, chosen: Ints) -> None:
+def _note_order(survey: ColumnSample, dates: WrittenDates, chosen: Ints) -> None:
     left, middle = dates.field("left"), dates.field("middle")
     survey.note(Fact.PROVES_ORDER, chosen[(left > 12) & (middle <= 12)], "dmy")
     survey.note(Fact.PROVES_ORDER, chosen[(left <= 12) & (middle > 12)], "mdy")
     survey.note(Fact.SWAPPABLE, chosen[(left <= 12) & (middle <= 12) & (left != middle)])
 
 
-def _note_spans(survey: Survey, dates: WrittenDates, chosen: Ints, first_year: int | None, seen: Seen) -> None:
+def _note_spans(
+    survey: ColumnSample, dates: WrittenDates, chosen: Ints, first_year: int | None, seen: ColumnEvidence
+) -> None:
     survey.note(Fact.SHORT_YEAR, chosen, dates.parts["by"])
     for order in _ORDERS:
         days = dates.days(order, first_year)

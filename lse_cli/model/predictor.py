@@ -36,7 +36,7 @@ _LOST = 1e-12  # of the largest robust variance: a smaller one has fewer than fo
 _CANCELLED = 1e-13  # a clustered variance this far below the classical one is only rounding
 
 
-class Status(IntEnum):
+class RowStatus(IntEnum):
     OK = 0
     EXTRAPOLATED = 1
     MISSING = 2
@@ -157,12 +157,12 @@ class Predictor:
         """ŷ ± t·se for the mean, and ŷ ± t·√(se² + σ̂²/w) for one more row."""
         self._require_same_kinds(block)
         fitted, std_error = np.full((2, block.size), np.nan)
-        status = np.full(block.size, Status.MISSING)
+        status = np.full(block.size, RowStatus.MISSING)
         complete = self.selection.select(block).block
         if complete.size:
             exact, categories = complete.exact()
             exact.rows = np.searchsorted(block.rows, exact.rows)
-            status[exact.rows] = Status.UNSEEN_LEVEL
+            status[exact.rows] = RowStatus.UNSEEN_LEVEL
             for name, positions in self._positions.items():
                 own = np.array([positions.get(str(label), -1) for label in categories[name]])
                 exact.labels[name] = own.take(exact.labels[name])
@@ -199,17 +199,17 @@ class Predictor:
         if self.meat is not None:  # without the rows, a variance that is lost in the rounding of others cannot be had
             is_undefined |= variances < _LOST * self.meat.diagonal().max(initial=0.0) * squares
         std_errors = np.where(is_undefined, np.nan, self.sigma * np.sqrt(variances))
-        status = np.full(block.size, Status.OK)
+        status = np.full(block.size, RowStatus.OK)
         for name, (low, high) in self.ranges.items():
             values = block.numbers[name].doubles()
-            status[(values < low) | (values > high)] = Status.EXTRAPOLATED
+            status[(values < low) | (values > high)] = RowStatus.EXTRAPOLATED
         if len(self.null.tolerance):
             # A row may miss a dependence by as much as the fitted rows could, and by its own rounding.
             allowed = 2 * self.null.resolution[:, None] * (1 + np.sqrt(squares))
             if any(column.rounding for group in inputs for column in group.columns):
                 allowed = allowed + ROUNDING * self.null.term_sizes(inputs)
             is_lost = (np.abs(self.null(inputs)) > allowed).any(axis=0)
-            status[is_lost], fitted[is_lost], std_errors[is_lost] = Status.NOT_ESTIMABLE, np.nan, np.nan
+            status[is_lost], fitted[is_lost], std_errors[is_lost] = RowStatus.NOT_ESTIMABLE, np.nan, np.nan
         return fitted, std_errors, status
 
 

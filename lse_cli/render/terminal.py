@@ -116,11 +116,12 @@ def _condition_lines(sheet: Sheet, screen: Screen) -> list[str]:
     prose = {column.field: column.cells for column in sheet if column.field in ("effect", "advice")}
     names = [", ".join(key) for key in zip(*(column.cells for column in sheet if column.is_key))]
     blanks = [""] * len(names)
-    remarks = []
+    remarks, given = [], set()
     for name, effect, advice in zip(names, prose.get("effect", blanks), prose.get("advice", blanks)):
         if effect or advice:
             remarks += screen.wrapped(f"{name}: {effect}", later="  ")
-        if advice:
+        if advice and advice not in given:
+            given.add(advice)
             remarks.append("  try: " + styled(screen.text(advice), "title", screen))
     lines = table_lines([column for column in sheet if column.field not in prose], screen)
     return [*lines, "", *remarks] if remarks else lines

@@ -25,7 +25,7 @@ class UnevenRows(Exception):
 
 
 @dataclass
-class Cells:
+class ParsedColumns:
     """Some columns of a chunk, by position."""
 
     size: int
@@ -42,7 +42,7 @@ def read_cells(
     labels: Collection[int] = (),
     decimal: str = ".",
     missing: Sequence[str] = ("",),
-) -> Cells:
+) -> ParsedColumns:
     """A column of `numbers` that holds anything but plain finite numbers comes back as text.
 
     Those of `texts` that are `labels` come back as numbers if they are all plain whole numbers.
@@ -56,7 +56,7 @@ def read_cells(
         frame = _parse(records, {*numbers, *types}, dtype=types or None, decimal=decimal, na_values=marks)
     except UnicodeError:  # among numbers, pandas keeps words in a type of its own that must be UTF-8
         cells = read_cells(records, [], [*numbers, *texts], labels)
-        return Cells(cells.size, np.empty((len(numbers), cells.size)), [], cells.others, cells.lacking_last)
+        return ParsedColumns(cells.size, np.empty((len(numbers), cells.size)), [], cells.others, cells.lacking_last)
 
     kinds: dict[Any, str] = dict(zip(frame.columns.tolist(), (dtype.kind for dtype in frame.dtypes.tolist())))
     plain, unsound = _plain_numbers(frame, numbers, kinds)
@@ -69,7 +69,9 @@ def read_cells(
         others |= _as_text(records, again, has_room)
     fractional = [position for position in numbers if kinds[position] == "f" and position not in others]
     lacking = _maybe_empty(frame[last].to_numpy()) if records.lines is None else np.empty(0, np.intp)
-    return Cells(len(frame), plain, fractional, {at: column for at, column in others.items() if column}, lacking)
+    return ParsedColumns(
+        len(frame), plain, fractional, {at: column for at, column in others.items() if column}, lacking
+    )
 
 
 def _as_text(records: Records, positions: list[int], may_have_fixed_width: bool) -> dict[int, Texts | Numbers]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from lse_cli import limits
 from lse_cli.data.advice import NOT_UTF8
-from lse_cli.data.csv.cells import Cells, UnevenRows, read_cells
+from lse_cli.data.csv.cells import ParsedColumns, UnevenRows, read_cells
 from lse_cli.data.csv.clues import decimal_clues
 from lse_cli.data.csv.cutting import Cut
 from lse_cli.data.csv.dialect import BYTE_ORDER_MARK, Dialect, decoded, tidied
@@ -20,7 +20,7 @@ from lse_cli.data.csv.records import Records, check_records
 from lse_cli.data.footer import UNNAMED_VALUE
 from lse_cli.data.numbers import MISSING_NUMBERS, is_number
 from lse_cli.data.raw import Numbers, Texts
-from lse_cli.data.table import Layout, LineFault, RawRows, Request
+from lse_cli.data.table import ColumnRequest, Layout, LineFault, RawRows
 
 ONE_NAME_SHORT = (
     "the row has one field more than the header has names, and the first column is not row names. "
@@ -35,7 +35,7 @@ _MISSING_SPELLINGS = (
 
 
 @dataclass(frozen=True)
-class TypedText:
+class ChunkText:
     """Rows as they were typed, to be shown beside results."""
 
     data: bytes
@@ -71,7 +71,7 @@ class Chunk:
     blank: frozenset[int]
     has_row_names: bool
 
-    def parse(self, request: Request) -> RawRows:
+    def parse(self, request: ColumnRequest) -> RawRows:
         try:
             records, cells = self._cells(request)
         except UnevenRows:
@@ -90,10 +90,10 @@ class Chunk:
         if self.has_row_names:
             self._check_row_names(records, cells, raw.layout)
         if request.with_text:
-            raw.text = TypedText(_printable(records), records.dialect, self.shown)
+            raw.text = ChunkText(_printable(records), records.dialect, self.shown)
         return raw
 
-    def _cells(self, request: Request) -> tuple[Records, Cells | None]:
+    def _cells(self, request: ColumnRequest) -> tuple[Records, ParsedColumns | None]:
         """Parse first, and check each row only if something then looks amiss."""
         cut, dialect, cells = self.cut, self.dialect, None
         has_quotes = dialect.has_quotes and b'"' in cut.data
@@ -110,7 +110,7 @@ class Chunk:
             return records, cells
         return records, self._read(records, request) if len(records.lines) else None
 
-    def _read(self, records: Records, request: Request) -> Cells:
+    def _read(self, records: Records, request: ColumnRequest) -> ParsedColumns:
         positions = request.positions
         numbers = [positions[name] for name in request.numbers]
         labels = {positions[name] for name in request.labels}
@@ -122,7 +122,7 @@ class Chunk:
         missing = (*(_MISSING_SPELLINGS if options.has_usual_marks else [""]), *filter(_is_word, options.na))
         return read_cells(records, numbers, texts, labels, request.decimal, missing)
 
-    def _check_row_names(self, records: Records, cells: Cells, layout: Layout) -> None:
+    def _check_row_names(self, records: Records, cells: ParsedColumns, layout: Layout) -> None:
         """They are text or whole numbers. That they are distinct shows only once all are seen."""
         names = cells.others[0]
         if isinstance(names, Numbers) and (wholes := names.as_wholes()):
@@ -156,7 +156,7 @@ def _line_of(records: Records, row: int) -> int:
     return row if records.lines is None else int(records.lines[row])
 
 
-def _are_rows_even(records: Records, cells: Cells, request: Request) -> bool:
+def _are_rows_even(records: Records, cells: ParsedColumns, request: ColumnRequest) -> bool:
     """Whether what the parser gave proves that no row is long, short or blank.
 
     It finds long rows only if it reads every column, and a short row shows only as an empty last cell. If there is no

@@ -8,22 +8,22 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from lse_cli.data.csv.cells import Cells, read_cells
+from lse_cli.data.csv.cells import ParsedColumns, read_cells
 from lse_cli.data.csv.dialect import decoded
 from lse_cli.data.csv.records import Records
-from lse_cli.data.evidence import Fact, Seen, Sighting
+from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting
 from lse_cli.data.numbers import number_form, shapes_of
 from lse_cli.data.survey import is_in_hundreds, note_rows
-from lse_cli.data.table import Request
+from lse_cli.data.table import ColumnRequest
 
 _ROWS_PEEKED_AT, _CELLS_PEEKED_AT = 24, 300
 _COMMA_IN_NUMBER = re.compile(rb",(?<=[0-9],)[0-9]")
 _COMMA_IN_QUOTED_NUMBER = re.compile(rb'"[^",\n]*[0-9],[0-9]')
 
 
-def decimal_clues(records: Records, cells: Cells, request: Request) -> dict[str, Seen]:
+def decimal_clues(records: Records, cells: ParsedColumns, request: ColumnRequest) -> dict[str, ColumnEvidence]:
     """Columns whose spelling is needed after all are read again, and join `cells.others`."""
-    clues: dict[str, Seen] = defaultdict(Seen)
+    clues: dict[str, ColumnEvidence] = defaultdict(ColumnEvidence)
     data, separator = records.data, records.dialect.separator
     if cells.fractional and request.decimal.encode() in data:
         name_at = {position: name for name, position in request.positions.items()}

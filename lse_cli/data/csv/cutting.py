@@ -28,7 +28,9 @@ def block_size(fields: int, row_bytes: float) -> int:
         return 1 << 20
     if fields < 60:
         return round(min(max(400_000 * row_bytes / fields, 2 << 20), 6 << 20))
-    return 3 << 20 if fields < 600 else 8 << 20
+    if fields < 600:  # cells of one digit are too many, and those of 17 digits have too many limbs, for more
+        return 5 << 20 if 6 < row_bytes / fields < 12 else 3 << 20
+    return 8 << 20
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from lse_cli.data.files.origin import Origin
 from lse_cli.data.header import MOST_LINES, Header, Row, Score, Search, best_header, read_header
 from lse_cli.data.options import SEPARATOR, ReadOptions
 from lse_cli.data.raw import Texts
-from lse_cli.data.table import HEAD_ROWS, Layout, LineFault, RawRows, Remarks, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LineFault, RawRows, Remarks
 from lse_cli.errors import InputError
 
 HEAD_BYTES = 1 << 17
@@ -61,13 +61,13 @@ class CsvTable:
         self._sample = "\0".join(row.cell(at) for row in header.sample[:HEAD_ROWS] for at in range(self._dialect.width))
         self._header = replace(header, sample=[])
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         cells, width = self._sample.split("\0") if self._sample else [], self._dialect.width
         return RawRows(
             len(cells) // width, {name: Texts.of(cells[at::width]) for name, at in request.positions.items()}
         )
 
-    def parts(self, request: Request) -> list["_Chunks"]:
+    def parts(self, request: ColumnRequest) -> list["_Chunks"]:
         names = self.names.names
         used = [names[position] for name, position in request.positions.items() if self.names.has(name)]
         if any(map(has_undecoded_bytes, names if request.with_text else used)):

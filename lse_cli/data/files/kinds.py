@@ -43,13 +43,13 @@ _MOST_LAYERS = 4  # as in a gzipped file in a zip archive
 
 
 @dataclass(frozen=True)
-class Content:
+class FileContent:
     origin: Origin  # unpacked; and seekable, unless it is text or a stream
     kind: Kind
     start: bytes
 
 
-def content_of(origin: Origin) -> Content:
+def content_of(origin: Origin) -> FileContent:
     for _ in range(_MOST_LAYERS):
         with opened(origin) as file:
             start = file.read(_START_BYTES)
@@ -62,9 +62,9 @@ def content_of(origin: Origin) -> Content:
         kind: Kind = next((own for signature, own in _SIGNATURES.items() if re.match(signature, start)), "text")
         origin = origin if kind in ("text", "arrow stream") else seekable(origin)
         if kind != "zip":
-            return Content(origin, kind, start)
+            return FileContent(origin, kind, start)
         if not (member := _only_table(origin)):
-            return Content(origin, "workbook", start)
+            return FileContent(origin, "workbook", start)
         origin = member
     raise InputError(f"{origin.name} is packed more than {_MOST_LAYERS - 1} times over. Unpack it first.")
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lse_cli.data.files.origin import LocalFile, Origin, plain_failures
 from lse_cli.data.formats.arrow_columns import of_arrow
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
 
 _WHAT = "Arrow file"
 
@@ -37,12 +37,12 @@ class ArrowTable(StoredTable):
             reader = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(open_natively(origin, stack))
             self.names = names_of(origin.name, reader.schema)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         for piece in _Batches(self._origin, self._is_stream, self.names, self.fetched(request), HEAD_ROWS):
             return piece.parse(request)
         return RawRows(0, {})
 
-    def parts(self, request: Request) -> list["_Batches"]:
+    def parts(self, request: ColumnRequest) -> list["_Batches"]:
         positions = self.fetched(request)
         return [_Batches(self._origin, self._is_stream, self.names, positions, rows_a_block(len(positions)))]
 

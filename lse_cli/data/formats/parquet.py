@@ -16,7 +16,7 @@ from lse_cli.data.files.remote import Url
 from lse_cli.data.formats.arrow import names_of, open_natively
 from lse_cli.data.formats.arrow_columns import of_arrow
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
 
 _WHAT = "Parquet file"
 _BLOCKS_A_PART = 16  # small row groups are read together, as each part opens the file anew
@@ -35,20 +35,20 @@ class ParquetTable(StoredTable):
             self._group_rows = [file.metadata.row_group(group).num_rows for group in groups]
             self.names = names_of(origin.name, self._schema)
 
-    def _part(self, request: Request, groups: range, step: int) -> "_RowGroups":
+    def _part(self, request: ColumnRequest, groups: range, step: int) -> "_RowGroups":
         fields = {position: self._schema.field(position) for position in self.fetched(request)}
         texts = [field.name for field in fields.values() if field.type in (pa.string(), pa.large_string())]
         columns = {position: field.name for position, field in fields.items()}
         rows, row_bytes = sum(self._group_rows[group] for group in groups), self._size / sum(self._group_rows)
         return _RowGroups(self._origin, self.names, columns, texts, groups, rows, step, row_bytes)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         for group, rows in enumerate(self._group_rows):
             if rows:
                 return next(iter(self._part(request, range(group, group + 1), HEAD_ROWS))).parse(request)
         return RawRows(0, {})
 
-    def parts(self, request: Request) -> Iterator["_RowGroups"]:
+    def parts(self, request: ColumnRequest) -> Iterator["_RowGroups"]:
         step = rows_a_block(len(self.fetched(request)))
         start = rows = 0
         for end, group_rows in enumerate(self._group_rows, 1):
@@ -138,7 +138,7 @@ class _Batch:
     reader: _Reader
     start: int
 
-    def parse(self, request: Request) -> RawRows:
+    def parse(self, request: ColumnRequest) -> RawRows:
         part = self.part
         with plain_failures(part.origin.name, _WHAT):
             columns = self.reader.take(self.start)

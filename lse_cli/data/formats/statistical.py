@@ -16,7 +16,7 @@ from lse_cli.data.files.origin import LocalFile, Origin, opened, optional_librar
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Numbers, Raw, spelt
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, Names, RawRows, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
 from lse_cli.errors import InputError
 
 _PROGRAMS = {"dta": "Stata", "sav": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
@@ -102,15 +102,15 @@ class StatisticalTable(StoredTable):
             for name in metadata.column_names
         ]
 
-    def _chunks(self, request: Request) -> "_Chunks":
+    def _chunks(self, request: ColumnRequest) -> "_Chunks":
         variables = {position: self._variables[position] for position in self.fetched(request)}
         return _Chunks(self._file, self.names, variables, self._rows)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         pieces = self._chunks(request).pieces(0, HEAD_ROWS, HEAD_ROWS)
         return pieces[0].parse(request) if pieces else RawRows(0, {})
 
-    def parts(self, request: Request) -> list["_Chunks"]:
+    def parts(self, request: ColumnRequest) -> list["_Chunks"]:
         return [self._chunks(request)]
 
 

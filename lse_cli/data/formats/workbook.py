@@ -16,7 +16,7 @@ from lse_cli.data.numbers import is_number
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Raw, spelt
 from lse_cli.data.stored import StoredPiece, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, Layout, LineFault, RawRows, Remarks, Request
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LineFault, RawRows, Remarks
 from lse_cli.errors import InputError, listing, shorten
 
 _NEARBY_ROWS = 1000  # in which a word of the footer is looked for, to see whether it is a level
@@ -34,10 +34,10 @@ class WorkbookTable:
         self._first_rows = [sheet.rows[row.start] for row in header.sample[:HEAD_ROWS]]
         self._part = _SheetPart(origin, sheet.name, self._header, search.options.skip_footer, sheet)
 
-    def head(self, request: Request) -> RawRows:
+    def head(self, request: ColumnRequest) -> RawRows:
         return _Rows(self._header, self._first_rows, list(range(len(self._first_rows)))).parse(request)
 
-    def parts(self, request: Request) -> list["_SheetPart"]:
+    def parts(self, request: ColumnRequest) -> list["_SheetPart"]:
         return [self._part]
 
     def place(self, line: int, position: int | None) -> str:
@@ -163,7 +163,7 @@ class _Rows:
     lines: list[int]
     skipped: int = 0
 
-    def parse(self, request: Request) -> RawRows:
+    def parse(self, request: ColumnRequest) -> RawRows:
         for position in sorted(self.header.blank - set(request.positions.values())) if request.uses_dot else ():
             for line, cells in zip(self.lines, self.rows):
                 if str(cells[position] or "").strip():

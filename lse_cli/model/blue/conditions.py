@@ -39,7 +39,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Condition:
+class Assessment:
     status: Status
     finding: Finding | None = None
     effect: str | None = None  # how much it matters, or why it was not tested
@@ -58,11 +58,11 @@ class Condition:
 class ResidualConditions:
     """Those that the residuals speak of."""
 
-    mean: Condition
-    variance: Condition
-    correlation: Condition
-    normality: Condition
-    outliers: Condition
+    mean: Assessment
+    variance: Assessment
+    correlation: Assessment
+    normality: Assessment
+    outliers: Assessment
     rows: Outliers | None = None
 
     @property
@@ -107,16 +107,16 @@ def _misstates(finding: Finding) -> bool:
     return bool(finding.misstated and finding.misstated.factor >= MATERIAL_FACTOR)
 
 
-def _judged(finding: Finding, is_significant: bool, is_material: bool, is_allowed_for: bool, effect: str) -> Condition:
+def _judged(finding: Finding, is_significant: bool, is_material: bool, is_allowed_for: bool, effect: str) -> Assessment:
     if not is_significant:
-        return Condition(Status.NOT_DETECTED, finding)
+        return Assessment(Status.NOT_DETECTED, finding)
     status = Status.MINOR if not is_material else Status.ALLOWED_FOR if is_allowed_for else Status.VIOLATED
-    return Condition(status, finding, effect)
+    return Assessment(status, finding, effect)
 
 
-def _of_mean(curve: Finding | None, is_significant: bool) -> Condition:
+def _of_mean(curve: Finding | None, is_significant: bool) -> Assessment:
     if not curve:
-        return Condition(Status.HOLDS, effect="the model leaves the mean no room to curve")
+        return Assessment(Status.HOLDS, effect="the model leaves the mean no room to curve")
     missed = "an interaction" if curve.test.startswith(INTERACTIONS) else "a curve"
     effect = f"the model misses {missed} {curve.size:.2g} times as large as σ"
     if curve.test == LACK_OF_FIT:
@@ -128,9 +128,9 @@ def _spread_matters(spread: Finding) -> bool:
     return _misstates(spread) or spread.size >= MATERIAL_FACTOR
 
 
-def _of_variance(spread: Finding | None, is_significant: bool, options: BlueOptions) -> Condition:
+def _of_variance(spread: Finding | None, is_significant: bool, options: BlueOptions) -> Assessment:
     if not spread:
-        return Condition(Status.UNTESTABLE, effect="no predictor varies, so none can show a change")
+        return Assessment(Status.UNTESTABLE, effect="no predictor varies, so none can show a change")
     effect = _misstatement(spread.misstated)
     if spread.size >= MATERIAL_FACTOR:
         effect += f"; the right --weights could shrink errors by about {1 - 1 / spread.size:.0%}"
@@ -144,7 +144,7 @@ def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> b
     return isinstance(kind, Clustered) and finding.remedy == "cluster"
 
 
-def _gravity(condition: Condition) -> tuple[int, float]:
+def _gravity(condition: Assessment) -> tuple[int, float]:
     """The gravest is the least: by status, then by how far a standard error is off, or else by the p-value."""
     assert condition.finding
     misstated, is_found = condition.finding.misstated, condition.status is not Status.NOT_DETECTED
@@ -155,7 +155,7 @@ def _gravity(condition: Condition) -> tuple[int, float]:
 
 def _of_correlation(
     model: LinearModel, options: BlueOptions, findings: list[Finding], are_significant: list[bool]
-) -> Condition:
+) -> Assessment:
     each_kind = []
     for finding, is_significant in zip(findings, are_significant):
         effect = (
@@ -168,28 +168,28 @@ def _of_correlation(
     if each_kind:
         return min(each_kind, key=_gravity)
     if options.clusters:
-        return Condition(Status.UNTESTABLE, effect="the clusters are single rows, or the model fits their means")
+        return Assessment(Status.UNTESTABLE, effect="the clusters are single rows, or the model fits their means")
     if options.time:
-        return Condition(Status.UNTESTABLE, effect="there are too few times, or the model fits their means")
-    return Condition(Status.NOT_CHECKED, effect="name a time with --order, or groups with --cluster")
+        return Assessment(Status.UNTESTABLE, effect="there are too few times, or the model fits their means")
+    return Assessment(Status.NOT_CHECKED, effect="name a time with --order, or groups with --cluster")
 
 
-def _of_outliers(rows: Outliers) -> Condition:
+def _of_outliers(rows: Outliers) -> Assessment:
     extreme = rows.most_extreme
     finding = None
     if extreme and extreme.p_value is not None:
         statistic = np.nan if extreme.student_residual is None else extreme.student_residual
         finding = Finding("Bonferroni t", statistic, extreme.p_value)
     if not rows.listed:
-        return Condition(Status.NOT_DETECTED, finding)
+        return Assessment(Status.NOT_DETECTED, finding)
     effect = "; ".join(each.in_words for each in rows.listed[:MOST_DESCRIBED])
-    return Condition(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, effect)
+    return Assessment(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, effect)
 
 
 def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualConditions:
     if not (model.variance and model.df_residual >= _FEWEST_DF and model.rank):
         cause = "the fit is perfect" if model.df_residual and not model.rss else "too few residual degrees of freedom"
-        untestable = Condition(Status.UNTESTABLE, effect=cause)
+        untestable = Assessment(Status.UNTESTABLE, effect=cause)
         return ResidualConditions(untestable, untestable, untestable, untestable, untestable)
     auxiliary = Auxiliary(model)
     correlated, spread, shape = (
@@ -209,7 +209,7 @@ def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualCon
     p_values += [] if correlated else [1.0]  # correlation keeps its place in the family even when it is not checked
     has_curve, has_spread, *has_correlations = (holm(np.array(p_values)) < alpha).tolist()
 
-    normality = Condition(Status.UNTESTABLE, effect="too few distinct residuals")
+    normality = Assessment(Status.UNTESTABLE, effect="too few distinct residuals")
     if shape:
         effect = f"skewness {shape.skewness:.2f}, excess kurtosis {shape.excess_kurtosis:.2f}"
         effect += "; the theorem does not need normal errors, but exact intervals do"

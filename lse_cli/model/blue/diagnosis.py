@@ -3,19 +3,19 @@
 from dataclasses import dataclass, replace
 
 from lse_cli.model.aliasing import describe_dependence
-from lse_cli.model.blue.conditions import Condition, ResidualConditions, Status, residual_conditions
+from lse_cli.model.blue.conditions import Assessment, ResidualConditions, Status, residual_conditions
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.remedies import for_singular, remedies
 from lse_cli.model.blue.transformations import Transformation
 from lse_cli.model.blue.verdict import faults, verdict
 from lse_cli.model.linear import LinearModel
 
-_EXOGENEITY = Condition(Status.UNTESTABLE, effect="residuals cannot show it; it rests on how the data arose")
+_EXOGENEITY = Assessment(Status.UNTESTABLE, effect="residuals cannot show it; it rests on how the data arose")
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    conditions: dict[str, Condition]
+    conditions: dict[str, Assessment]
     advice: dict[str, str]  # commands, by condition
     found: ResidualConditions
     transformation: Transformation | None
@@ -36,9 +36,9 @@ def diagnose(model: LinearModel, options: BlueOptions) -> Diagnosis:
     found = residual_conditions(fit, options)
     advised = remedies(fit, options, found)
     advice = {name: options.command(remedy) for name, remedy in advised.by_condition.items()}
-    rank = Condition(Status.HOLDS)
+    rank = Assessment(Status.HOLDS)
     if model.solution.span.dependent:
-        rank = Condition(Status.VIOLATED, effect=describe_dependence(model))
+        rank = Assessment(Status.VIOLATED, effect=describe_dependence(model))
         advice["full_rank"] = options.command(for_singular(model, options))
     conditions = {
         "full_rank": rank,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lse_cli.errors import listing
-from lse_cli.model.blue.conditions import Condition, ResidualConditions, Status
+from lse_cli.model.blue.conditions import Assessment, ResidualConditions, Status
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.outliers import MOST_DESCRIBED, MOST_LISTED, NOTABLE_HC3, LeftOut, Outlier, Outliers
 from lse_cli.model.blue.remedies import Remedies
@@ -15,7 +15,7 @@ _LOST_IN_ROUNDING = 1e-5  # of σ. What remains is a difference of squares, so i
 _MANY_DF = 200  # from here on, the shape of the errors hardly touches a coefficient's interval
 
 
-def _of_the_theorem(found: ResidualConditions) -> dict[str, Condition]:
+def _of_the_theorem(found: ResidualConditions) -> dict[str, Assessment]:
     return {"a missed curve": found.mean, "unequal variance": found.variance, "correlated errors": found.correlation}
 
 
@@ -53,7 +53,7 @@ def verdict(
 
 def _excusing(found: ResidualConditions) -> ResidualConditions:
     """Without the faults that are the work of a few rows."""
-    passed = Condition(Status.NOT_DETECTED)
+    passed = Assessment(Status.NOT_DETECTED)
     return replace(found, mean=passed, variance=passed if found.variance.is_violated else found.variance)
 
 
