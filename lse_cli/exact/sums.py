@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -105,6 +106,12 @@ def _by_scatter(left: Sequence[Exact], right: Sequence[Exact], cells: Ints, coun
     return np.moveaxis(sums, -1, 0)
 
 
+@lru_cache(maxsize=4096)
+def _weight(scale: tuple[int, int], limb: int) -> tuple[int, int]:
+    """scale · 2^(20·limb). As pairs of integers, since fractions are slow to make and to hash."""
+    return (Fraction(*scale) * (1 << LIMB_BITS * limb)).as_integer_ratio()
+
+
 class _Side:
     """The limbs seen so far on one side of a table, each with a slot of its own."""
 
@@ -113,8 +120,7 @@ class _Side:
         self.forget()
 
     def forget(self) -> None:
-        # By column, the two parts of its scale, and limb. Fractions are slow to hash.
-        self.slots: dict[tuple[int, int, int, int], int] = {}
+        self.slots: dict[tuple[int, tuple[int, int]], int] = {}  # by column, and by what a 1 in the limb stands for
         self._cut: Cut = ()
         self._places: list[int] = []
 
@@ -122,15 +128,14 @@ class _Side:
         if cut != self._cut:
             self._cut = cut
             self._places = [
-                self.slots.setdefault((column, scale.numerator, scale.denominator, limb), len(self.slots))
+                self.slots.setdefault((column, _weight(scale.as_integer_ratio(), limb)), len(self.slots))
                 for column, (scale, limbs) in enumerate(cut)
                 for limb in range(limbs)
             ]
         return self._places
 
     def _weights(self) -> list[tuple[int, Fraction]]:
-        """For each slot, its column and what a 1 in it stands for."""
-        return [(column, Fraction(top << LIMB_BITS * limb, bottom)) for column, top, bottom, limb in self.slots]
+        return [(column, Fraction(*weight)) for column, weight in self.slots]
 
     def refine_units(self) -> Bigs:
         """Make each column's unit divide its new slots, and return how many new units an old one is."""
