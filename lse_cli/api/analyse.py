@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from lse_cli.api.advice import advice_notes, check_factors, with_advice
-from lse_cli.api.by_group import GroupOutcome, by_group
 from lse_cli.api.cautions import cautions
 from lse_cli.api.commands import ANOVA, ANOVA1, BLUE_CHECK, Job
 from lse_cli.api.engine import engine, opened, paths_of, write_whole
@@ -146,6 +145,8 @@ def _of_all_rows(job: Job, resolved: Resolved, executor: Executor) -> Result:
 
 
 def _of_groups(job: Job, resolved: Resolved) -> Result:
+    from lse_cli.api.by_group import GroupOutcome, by_group
+
     store = _new_store(job)
 
     def outcome_of(stats: SufficientStats) -> GroupOutcome:

@@ -14,6 +14,7 @@ from lse_cli.api.functions import run
 from lse_cli.api.options import flag, require
 from lse_cli.api.result import Result
 from lse_cli.cli.progress import progress
+from lse_cli.cli.startup import import_pandas_alone
 from lse_cli.cli.streams import Destination, commit_all, is_terminal, screen_of, write_lines_to_error
 from lse_cli.errors import UsageError, listing
 from lse_cli.render import values
@@ -152,6 +153,7 @@ def analyse(command: Command, given: Given) -> int:
         if is_model_only:
             output = replace(output, tables=[])
         with progress():
+            import_pandas_alone()
             result = run(job.with_tables(output.tables), paths)
 
         is_refused = result.has_violation and not given.get("exit_zero")

@@ -10,6 +10,7 @@ from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.execute import Output, input_paths, keywords_of, open_destinations
 from lse_cli.cli.progress import progress
 from lse_cli.cli.reading import reading
+from lse_cli.cli.startup import import_pandas_alone
 from lse_cli.cli.streams import commit_all
 from lse_cli.tables.per_row import PREDICTIONS
 
@@ -39,6 +40,7 @@ def predict(**given: Any) -> int:
     with ExitStack() as stack:
         destination = open_destinations(given, [given["model"], *paths], stack)["output"]
         with progress():
+            import_pandas_alone()
             result = functions.predict(given["model"], paths, **keywords_of(given))
         output.write(result, destination)
         commit_all([destination])
