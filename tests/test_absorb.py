@@ -156,3 +156,10 @@ def test_a_second_zero_in_an_event_study_is_named_and_drawn():
     report = lse_cli.fit("y ~ factor(t):treated | unit + t", events(gap=2), reference="t=2", plot=True)
     assert any("factor(t)[4]:treated had to be set to 0" in note.message for note in report.notes)
     assert report.figure.panels[0].marks[-1].x.tolist() == [2, 4]
+
+
+def test_a_first_level_that_the_effects_explain_by_itself_is_no_reference():
+    frame = events().assign(x=lambda d: np.where(d.treated, d.t**2, d.unit))
+    with pytest.raises(lse_cli.LseError, match="not estimable"):
+        lse_cli.fit("y ~ group:x | unit", frame, estimate="group[yes]:x - group[no]:x")
+    assert "explained by" in lse_cli.fit("y ~ group:x | unit", frame).notes[0].message

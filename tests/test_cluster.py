@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from lse_cli.cluster import connected
+from lse_cli.cluster import Cluster, connected
 from lse_cli.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
@@ -66,6 +66,17 @@ def test_the_task_of_a_killed_worker_goes_to_another(address, tmp_path):
     with connected(address) as cluster:
         squares = list(cluster.run(partial(square, str(tmp_path / "killed")), [range(at, at + 3) for at in (0, 3, 6)]))
     assert squares == [item * item for item in range(9)] and (tmp_path / "killed").exists()
+
+
+def test_a_file_that_a_worker_cannot_see_is_a_plain_error(lse, address, paths, monkeypatch):
+    def run_after_removal(self, work, parts):
+        parts = list(parts)
+        paths[1].unlink(missing_ok=True)
+        return run(self, work, parts)
+
+    run = Cluster.run
+    monkeypatch.setattr(Cluster, "run", run_after_removal)
+    assert "a worker cannot read" in lse.error("fit", "y ~ x", *paths, "--scheduler", address)
 
 
 def test_a_worker_of_another_version_is_refused(address, monkeypatch):

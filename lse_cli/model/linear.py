@@ -191,15 +191,22 @@ class LinearModel(Model):
         return Contrasts(solution, self._functions(expressions))
 
     @cached_property
-    def rests_on_references(self) -> bool:
-        """Whether setting the reference levels' coefficients to zero is all that it takes to make the rest unique."""
-        references = {at for at, column in enumerate(self.design.columns) if column.is_reference}
-        return bool(self.solution.span.dependent) and references.issuperset(self.solution.span.dependent)
+    def zero_references(self) -> set[int]:
+        """Reference levels' columns that go without an estimate so that the rest of their term can have one."""
+        dependent, columns = self.solution.span.dependent, self.design.columns
+        found: set[int] = set()
+        for term in self.design.terms:
+            if references := [at for at in term.columns if columns[at].is_reference and at in dependent]:
+                moves = Contrasts.of_columns(
+                    self.solution, [at for at in term.columns if at not in references]
+                ).moves_with
+                found |= {at for at in references if moves[:, dependent.index(at)].any()}
+        return found
 
     def require_estimable(self, contrasts: Contrasts, texts: Sequence[str]) -> Contrasts:
         for index in np.flatnonzero(~contrasts.is_estimable).tolist():
             parts = contrasts.non_estimable_parts(index)
-            if not all(self.design.columns[part.column].is_reference for part in parts):
+            if not self.zero_references.issuperset(part.column for part in parts):
                 raise not_estimable(self.design, texts[index], parts, bool(self.absorbed))
         return contrasts
 

@@ -68,7 +68,7 @@ def _design_notes(model: LinearModel) -> list[Note]:
 
     notes, design = [], model.design
     dependent = [design.columns[column] for column in model.solution.span.dependent]
-    if model.rests_on_references:
+    if dependent and len(model.zero_references) == len(dependent):
         names = listing((column.name for column in dependent), 3)
         message = f"The reference, {names}, has no estimate. The other levels' are differences from it."
         notes.append(Note("rank_deficient", message))
