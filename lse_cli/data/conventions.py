@@ -106,10 +106,12 @@ class Usage:
         if self.named_mark:
             return dict.fromkeys(self.evidence.by_table, self.named_mark)
         witnesses = list(filter(self._is_witness, list(self.evidence.seen)))
+        witnessed = {table: set(self._proofs(table, witnesses, Fact.PROVES_MARK)) for table in self.evidence.by_table}
+        # Witnesses that disagree within one file count in no file of its kind, as they would not in one whole file.
+        divided = {self.separators[table] for table, marks in witnessed.items() if len(marks) > 1}
         own = {}
         for table, mark in self._marks_of_numbers.items():
-            witnessed = list(self._proofs(table, witnesses, Fact.PROVES_MARK))
-            own[table] = mark or (witnessed[0] if len(witnessed) == 1 else None)
+            own[table] = mark or (None if self.separators[table] in divided else next(iter(witnessed[table]), None))
         return self._shared(own)
 
     def _is_witness(self, name: str) -> bool:
