@@ -297,3 +297,8 @@ def test_predict_gives_an_empty_row_of_one_column_its_place(lse, table, tmp_path
 def test_unused_columns_that_disagree_on_the_decimal_mark_settle_it_in_no_file(lse, table):
     first, second = table("y;b;c\n8,815;1.0;2,5\n"), table("y;b;c\n4,886;;1,75\n2,083;10;4,09\n")
     assert "--decimal" in lse.error("fit", "y ~ 1", first, second)
+
+
+def test_a_file_whose_labels_contradict_the_other_files_numbers_stops(lse, table):
+    first, second = table("y\tc\n0.25\t1,1\n8.923\t1,2\n"), table("y\tc\n5.637\t1,1\n3.715\t1,2\n")
+    assert "--decimal" in lse.error("fit", "y ~ factor(c)", first, second)

@@ -143,16 +143,25 @@ class Usage:
 
     def _ambiguous_numbers(self, names: Sequence[str]) -> list[AmbiguousNumber]:
         """Those that no number in use explains."""
-        proven = self._shared(self._marks_of_numbers)
         return [
             AmbiguousNumber(sighting, name, mark, table)
             for table, columns in self.evidence.by_table.items()
-            if not (proven[table] or self.named_mark)
+            if not self.named_mark and (not self._proven[table] or self._is_contested(table))
             for name in columns.keys() & set(names)
             for mark, sighting in columns[name].details(Fact.AMBIGUOUS).items()
         ]
 
+    @cached_property
+    def _proven(self) -> dict[int, str | None]:
+        return self._shared(self._marks_of_numbers)
+
+    def _is_contested(self, table: int) -> bool:
+        """Whether the other files' numbers speak for one mark, and this file's other columns for the other."""
+        return len({self._proven[table], self._marks[table]} - {None}) > 1
+
     def _is_doubtful(self, number: AmbiguousNumber) -> bool:
+        if self._is_contested(number.table):
+            return True
         separator, witnessed = self.separators[number.table], self._marks[number.table]
         if separator == "," and number.mark == ".":
             return witnessed == ","  # there, another column's "2,5" may as well be a list
