@@ -97,6 +97,7 @@ def awkward_table(rng):
             may_be_split &= patterns[0] == patterns[1]
         else:
             labels = [label.format(*marks) for label in rng.choice(LABELS)]
+            may_be_split &= not ("1.0" in labels and marks == ",.")
             makers = [lambda pool=labels[:-1]: rng.choice(pool), lambda pool=labels: rng.choice(pool)]
         share_of_second = rng.choice([0, 0.03, 0.5])
         cells = [makers[rng.random() < share_of_second]() for _ in range(size)]

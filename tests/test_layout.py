@@ -125,7 +125,9 @@ def test_a_row_of_sums_stops_under_any_name(table):
         assert read(path, names, skip_footer=0).reading.size == 60 + rows
 
 
-@pytest.mark.parametrize("y", [[1, 2, 3, 6], [0] * 20 + [50, 50], [1, *(2**k for k in range(12))], [9, -7] * 4 + [8]])
+@pytest.mark.parametrize(
+    "y", [[1, 2, 3, 6], [0] * 20 + [50, 50], [1, *(2**k for k in range(12))], [90, -70] * 4 + [80], [1] * 10 + [10]]
+)
 def test_a_sum_by_chance_is_data(table, y):
     assert read(table(y=y, x=range(len(y))), "y x")["y"] == y
 
