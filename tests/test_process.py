@@ -8,7 +8,7 @@ import sys
 import pytest
 from conftest import PROGRAM, SAMPLES, process
 
-from lse_cli.cli.streams import Destination, commit_all
+from lse_cli.api.destination import Destination, commit_all
 from lse_cli.errors import InputError
 
 FIT = "fit", "time ~ oxy", str(SAMPLES / "oxygen.csv")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 from lse_cli.api.advice import advice_notes, check_factors, with_advice
 from lse_cli.api.cautions import cautions
 from lse_cli.api.commands import ANOVA, ANOVA1, BLUE_CHECK, Job
-from lse_cli.api.engine import engine, opened, paths_of, write_whole
+from lse_cli.api.destination import Destination, commit_all, open_destinations
+from lse_cli.api.engine import engine, opened, paths_of
 from lse_cli.api.options import require
 from lse_cli.api.resolve import Resolved, resolve
 from lse_cli.api.result import Result
@@ -39,8 +39,8 @@ from lse_cli.version import __version__
 
 def analyse(job: Job, data: Any) -> Result:
     options, paths = job.options, paths_of(data)
-    _check_outputs(job, paths)
     with engine(options), ExitStack() as stack:
+        destinations = _destinations(job, paths or [], stack)
         resolved = resolve(job, opened(data, options.reading, job.typed_columns), paths)
         executor: Executor = Threads()
         if options.scheduler:
@@ -50,28 +50,27 @@ def analyse(job: Job, data: Any) -> Result:
             executor = stack.enter_context(connected(options.scheduler))
         with with_advice(job, resolved.spec, resolved.wide_columns):
             result = _of_groups(job, resolved) if resolved.by else _of_all_rows(job, resolved, executor)
-    _write_outputs(job, result)
+        _write_outputs(job, result, destinations)
     has_own_rows = paths is None and not options.stack and any(spec.schema.is_per_row for spec in job.tables)
     return replace(result, frame=data.copy(deep=False)) if has_own_rows else result
 
 
-def _check_outputs(job: Job, paths: list[str] | None) -> None:
+def _destinations(job: Job, paths: list[str], stack: ExitStack) -> dict[str, Destination]:
     """Files are named here only from Python. The command line writes its own."""
-    if isinstance(job.options.plot, str):
-        plot_format(job.options.plot)
-    outputs = [os.path.realpath(path) for path in (job.options.save, job.options.plot) if isinstance(path, str)]
-    is_distinct = len(set(outputs)) == len(outputs) and set(outputs).isdisjoint(map(os.path.realpath, paths or ()))
-    require(is_distinct, "save and plot cannot name an input or each other. Choose another name.")
+    named = {name: path for name in ("plot", "save") if isinstance(path := getattr(job.options, name), str)}
+    if "plot" in named:
+        plot_format(named["plot"])
+    return open_destinations(named, paths, stack)
 
 
-def _write_outputs(job: Job, result: Result) -> None:
-    save, plot = job.options.save, job.options.plot
-    if isinstance(plot, str) and result.figure:
+def _write_outputs(job: Job, result: Result, destinations: dict[str, Destination]) -> None:
+    if result.figure and isinstance(job.options.plot, str):
         from lse_cli.render.plot import render
 
-        write_whole(plot, render(result.figure, plot_format(plot)))
-    if isinstance(save, str) and result.model:
-        write_whole(save, result.model.encode())
+        destinations["plot"].write([render(result.figure, plot_format(job.options.plot))])
+    if result.model and "save" in destinations:
+        destinations["save"].write([result.model])
+    commit_all(destinations.values())
 
 
 def _needs_rows(job: Job) -> bool:

@@ -1,12 +1,10 @@
-"""What surrounds every run: its threads, its source, its plain errors, and its files. All is undone afterwards."""
+"""What surrounds every run: its threads, its source and its plain errors. All is undone afterwards."""
 
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from lse_cli.api.blas import one_blas_thread
@@ -51,23 +49,3 @@ def opened(data: Any, reading: ReadOptions, wanted: Sequence[str], keeps_every_r
     if progress := watched.get():
         progress.bytes_read = lambda: source.progress
     return source
-
-
-def write_whole(path: str, content: bytes) -> None:
-    """Or not at all."""
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".lse-{os.urandom(8).hex()}")
-    try:
-        if os.path.exists(target) and not os.path.isfile(target):  # a pipe or a device cannot be replaced
-            Path(target).write_bytes(content)
-            return
-        with open(draft, "xb") as file:
-            if os.path.exists(target):
-                shutil.copymode(target, draft)
-            file.write(content)
-        os.replace(draft, target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from lse_cli.api.destination import failing_to_write
 from lse_cli.cli.habits import advice_on
-from lse_cli.cli.streams import failing_to_write
 from lse_cli.errors import shorten
 
 # A Makefile may set these for every rule and again for one. They never change which model is fitted.

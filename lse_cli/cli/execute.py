@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lse_cli.api.commands import Command, Job
+from lse_cli.api.destination import Destination, commit_all, open_destinations
 from lse_cli.api.functions import run
-from lse_cli.api.options import flag, require
+from lse_cli.api.options import require
 from lse_cli.api.result import Result
 from lse_cli.cli.progress import progress
 from lse_cli.cli.startup import import_pandas_alone
-from lse_cli.cli.streams import Destination, commit_all, is_terminal, screen_of, write_lines_to_error
+from lse_cli.cli.streams import is_terminal, screen_of, write_lines_to_error
 from lse_cli.errors import UsageError, listing
 from lse_cli.render import values
 from lse_cli.render.formats import format_of_file, plot_format, render
@@ -89,16 +90,6 @@ def _write_notes(report: Report) -> None:
     write_lines_to_error(note_lines(report.notes, Screen()))
 
 
-def open_destinations(given: Given, inputs: Sequence[str], stack: ExitStack) -> dict[str, Destination]:
-    destinations, taken = {}, list(inputs)
-    for name in ("output", "save", "plot"):
-        if name == "output" or given.get(name) is not None:
-            require(given[name] != "", f"{flag(name)} needs a file name.")
-            destinations[name] = stack.enter_context(closing(Destination(given[name], flag(name), taken)))
-            taken += [] if destinations[name].is_standard else [given[name]]
-    return destinations
-
-
 def _check_formula_argument(command: Command, text: str, paths: Sequence[str]) -> None:
     """Slips that the shell or the order of the arguments makes."""
     if "~" in text and not os.path.isfile(text):
@@ -147,7 +138,10 @@ def analyse(command: Command, given: Given) -> int:
     require(given.get("rival") != "-" or "-" not in paths, "standard input can be read only once.")
     picture_format = plot_format(given["plot"]) if given["plot"] is not None else ""
     with ExitStack() as stack:
-        destinations = open_destinations(given, [*paths, *filter(None, [given.get("rival")])], stack)
+        files = {name: given[name] for name in ("save", "plot") if given.get(name) is not None}
+        destinations = open_destinations(
+            {"output": given["output"], **files}, [*paths, *filter(None, [given.get("rival")])], stack
+        )
         report_to, save, plot = destinations["output"], destinations.get("save"), destinations.get("plot")
         is_model_only = bool(save and save.is_standard)
         if is_model_only:

@@ -4,14 +4,14 @@ from typing import Any
 import click
 
 from lse_cli.api import functions
+from lse_cli.api.destination import commit_all, open_destinations
 from lse_cli.api.options import require
 from lse_cli.cli import options
 from lse_cli.cli.commands import GroupedCommand
-from lse_cli.cli.execute import Output, input_paths, keywords_of, open_destinations
+from lse_cli.cli.execute import Output, input_paths, keywords_of
 from lse_cli.cli.progress import progress
 from lse_cli.cli.reading import reading
 from lse_cli.cli.startup import import_pandas_alone
-from lse_cli.cli.streams import commit_all
 from lse_cli.tables.per_row import PREDICTIONS
 
 
@@ -38,7 +38,7 @@ def predict(**given: Any) -> int:
         "the model comes from standard input, so name a file of rows to predict.",
     )
     with ExitStack() as stack:
-        destination = open_destinations(given, [given["model"], *paths], stack)["output"]
+        destination = open_destinations({"output": given["output"]}, [given["model"], *paths], stack)["output"]
         with progress():
             import_pandas_alone()
             result = functions.predict(given["model"], paths, **keywords_of(given))

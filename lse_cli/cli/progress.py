@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from lse_cli.cli.streams import is_ascii_only, is_terminal, on_interrupt
+from lse_cli.api.destination import on_interrupt
+from lse_cli.cli.streams import is_ascii_only, is_terminal
 from lse_cli.progress import Progress, watched
 
 _DELAY, _TICK = 1.0, 0.1

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from lse_cli.api.destination import Destination, commit_all
 from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.options import FILE, OUTPUT, option
-from lse_cli.cli.streams import Destination, is_terminal, screen_of, write_lines_to_error
+from lse_cli.cli.streams import is_terminal, screen_of, write_lines_to_error
 from lse_cli.errors import UsageError, shorten
 from lse_cli.render.formats import PAPER_FORMATS, format_of_file, render_paper
 from lse_cli.render.screen import Screen, note_lines
@@ -69,7 +70,7 @@ def table(**given: Any) -> None:
     with closing(Destination(given["output"], "--output", paths)) as output:
         arranged = arrange([fit for path in paths for fit in read_fits(path)], choices)
         output.write([render_paper(arranged, format, screen_of(output.is_standard))])
-        output.commit()
+        commit_all([output])
     write_lines_to_error(note_lines(arranged.notes, Screen()))
 
 

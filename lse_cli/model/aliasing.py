@@ -175,3 +175,15 @@ def inflated_columns(model: LinearModel) -> list[str]:
         if spread / gram.lengths[column] ** 2 * Fraction(inverse_diagonal[column]) > NEARLY_SINGULAR:
             names.append(design.columns[column].name)
     return names
+
+
+def further_zeros(model: LinearModel) -> list[str]:
+    """Columns without an estimate, beside their term's reference level, on which other estimates depend."""
+    design, dependent = model.design, model.solution.span.dependent
+    if not dependent:
+        return []
+    moves = model.coefficient_contrasts.moves_with[model.has_estimate]
+    needed = {column for null, column in enumerate(dependent) if moves[:, null].any()}
+    terms = [term for term in design.terms if any(design.columns[at].is_reference for at in term.columns)]
+    columns = (design.columns[at] for term in terms for at in term.columns if at in needed)
+    return [column.name for column in columns if not column.is_reference]

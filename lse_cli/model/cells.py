@@ -3,6 +3,7 @@
 from collections import defaultdict
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Cells:
 
     def __init__(self, stats: SufficientStats) -> None:
         table, self.unit = stats.cells()
+        self._stats = stats
         self.shape = table.shape[:-2]
         self._counts, self.sums, self.squares = (
             table[..., one, other].ravel() for one, other in ((0, 0), (0, 1), (1, 1))
@@ -39,6 +41,20 @@ class Cells:
         for count, value in zip(self._counts, values):
             by_count[count] += value
         return sum((Fraction(value, count) for count, value in by_count.items() if count), ZERO) * self.unit**2
+
+    def empty_names(self) -> list[str]:
+        names = product(*(factor.levels for factor in self._stats.factors.values()))
+        return [":".join(levels) for levels, count in zip(names, self.counts) if not count]
+
+    @property
+    def range_of_counts(self) -> tuple[int, int]:
+        """Among the cells that have rows."""
+        return int(self.counts[self.counts > 0].min()), int(self.counts.max())
+
+    def nested_factor(self) -> int | None:
+        """Of two factors, the position of one whose every level occurs with a single level of the other."""
+        is_filled = self.counts.reshape(self.shape) > 0
+        return next((inner for inner in (1, 0) if (is_filled.sum(axis=1 - inner) == 1).all()), None)
 
     def within(self) -> Fraction:
         return self._over_counts(self.spreads)
@@ -70,6 +86,11 @@ class Cells:
         up, down = self.unit.numerator**2, self.unit.denominator**2
         cells = zip(self.spreads, self._counts)
         return np.array([root_of_quotient(spread * up, n * (n - 1) * down) if n > 1 else np.nan for spread, n in cells])
+
+    @property
+    def ratio_of_deviations(self) -> float:
+        """The largest over the smallest."""
+        return float(self.deviations.max() / self.deviations.min())
 
 
 def cells_of(model: Model) -> Cells:

@@ -182,13 +182,17 @@ class LinearModel(Model):
             for each in expressions
         ]
 
-    def contrasts(self, expressions: Sequence[Expression]) -> Contrasts:
-        solution = self.solution
-        if self.design.formula.error_terms:
-            from lse_cli.model.strata import stratified_fit
+    @property
+    def solution_of_effects(self) -> Solution:
+        """With Error(), that in which each term is estimated in its own stratum."""
+        if not self.design.formula.error_terms:
+            return self.solution
+        from lse_cli.model.strata import stratified_fit
 
-            solution, _ = self.once(stratified_fit)
-        return Contrasts(solution, self._functions(expressions))
+        return self.once(stratified_fit)[0]
+
+    def contrasts(self, expressions: Sequence[Expression]) -> Contrasts:
+        return Contrasts(self.solution_of_effects, self._functions(expressions))
 
     @cached_property
     def zero_references(self) -> set[int]:

@@ -22,7 +22,7 @@ from lse_cli.model.anova import term_test
 from lse_cli.model.grid import ReferenceGrid
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.standard_errors import CovarianceKind
-from lse_cli.model.strata import split_terms, strata, stratified_fit
+from lse_cli.model.strata import split_terms, strata
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _families(model: LinearModel, grid: ReferenceGrid, spec: MeansSpec, held: Ma
     def name(factors: tuple[str, ...], point: dict[str, int]) -> str:
         return ":".join(grid.levels(factor)[point[factor]] for factor in factors)
 
-    solution = model.once(stratified_fit)[0] if model.design.formula.error_terms else model.solution
+    solution = model.solution_of_effects
     found, count = [], 0
     for within in _points(grid, spec.within, held):
         points = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import product
 from typing import TYPE_CHECKING
 
 from lse_cli.errors import counted, listing
@@ -64,7 +63,7 @@ def fit_notes(analysis: Analysis) -> list[Note]:
 
 
 def _design_notes(model: LinearModel) -> list[Note]:
-    from lse_cli.model.aliasing import describe_dependence, inflated_columns
+    from lse_cli.model.aliasing import describe_dependence, further_zeros, inflated_columns
 
     notes, design = [], model.design
     dependent = [design.columns[column] for column in model.solution.span.dependent]
@@ -72,7 +71,7 @@ def _design_notes(model: LinearModel) -> list[Note]:
         names = listing((column.name for column in dependent), 3)
         message = f"The reference, {names}, has no estimate. The other levels' are differences from it."
         notes.append(Note("rank_deficient", message))
-    elif others := _further_zeros(model):
+    elif others := further_zeros(model):
         message = (
             f"X is singular even with the reference left out, so {listing(others, 3)} had to be set to 0 too. "
             "The other levels' estimates depend on that arbitrary choice. Does every period have untreated rows?"
@@ -98,18 +97,6 @@ def _design_notes(model: LinearModel) -> list[Note]:
     return notes
 
 
-def _further_zeros(model: LinearModel) -> list[str]:
-    """Columns without an estimate, beside their term's reference level, on which other estimates depend."""
-    design, dependent = model.design, model.solution.span.dependent
-    if not dependent:
-        return []
-    moves = model.coefficient_contrasts.moves_with[model.has_estimate]
-    needed = {column for null, column in enumerate(dependent) if moves[:, null].any()}
-    terms = [term for term in design.terms if any(design.columns[at].is_reference for at in term.columns)]
-    columns = (design.columns[at] for term in terms for at in term.columns if at in needed)
-    return [column.name for column in columns if not column.is_reference]
-
-
 def _robust_notes(analysis: Analysis) -> list[Note]:
     if not (sandwich := sandwich_of(analysis)):
         return []
@@ -126,8 +113,7 @@ def _robust_notes(analysis: Analysis) -> list[Note]:
     if sandwich.tied_times:
         message = (
             f"Rows share their {sandwich.tied_times:,} times, so the errors are Driscoll and Kraay's: "
-            "scores are summed "
-            "within each time, and lags count times."
+            "scores are summed within each time, and lags count times."
         )
         notes.append(Note("tied_times", message))
     if count := sandwich.rows_of_leverage_one.shape[1]:
@@ -143,25 +129,21 @@ def _layout_notes(model: LinearModel) -> list[Note]:
     from lse_cli.model.cells import cells_of
 
     cells, formula, notes = model.once(cells_of), model.design.formula, []
-    counts = cells.counts.reshape(cells.shape)
-    filled = counts[counts > 0]
-    if len(filled) < counts.size and not model.stats.spec.is_nested:
-        names = product(*(factor.levels for factor in model.stats.factors.values()))
-        empty = (f"{a}:{b}" for (a, b), count in zip(names, cells.counts) if not count)
-        message = f"{counts.size - len(filled):,} of the {counts.size:,} cells have no rows: {listing(empty, 5)}."
+    empty = cells.empty_names()
+    if empty and not model.stats.spec.is_nested:
+        message = f"{len(empty):,} of the {len(cells.counts):,} cells have no rows: {listing(empty, 5)}."
         if len(formula.terms[-1]) == 2:
             message += " Each costs the interaction a degree of freedom, and effects that need it are undefined."
         notes.append(Note("empty_cells", message))
-        for inner in (1, 0):
-            if ((counts > 0).sum(axis=1 - inner) == 1).all():
-                outer_name, inner_name = (show(formula.variables[at], quoted) for at in (1 - inner, inner))
-                message = (
-                    f"Each level of {inner_name} occurs with only one level of {outer_name}, so they are not crossed. "
-                    f"Write {outer_name} / {inner_name} on the right of the formula."
-                )
-                notes.append(Note("nested", message))
-                break
-    if filled.min() < filled.max():
-        message = f"The cells hold {filled.min():,} to {filled.max():,} rows, so sums of squares depend on --type."
+        if (inner := cells.nested_factor()) is not None:
+            outer_name, inner_name = (show(formula.variables[at], quoted) for at in (1 - inner, inner))
+            message = (
+                f"Each level of {inner_name} occurs with only one level of {outer_name}, so they are not crossed. "
+                f"Write {outer_name} / {inner_name} on the right of the formula."
+            )
+            notes.append(Note("nested", message))
+    fewest, most = cells.range_of_counts
+    if fewest < most:
+        message = f"The cells hold {fewest:,} to {most:,} rows, so sums of squares depend on --type."
         notes.append(Note("unbalanced", message))
     return notes

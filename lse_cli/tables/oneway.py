@@ -40,12 +40,11 @@ def welch(analysis: Analysis) -> Content:
     test, classical = welch(model), model.overall_test().p_value
     notes = without_variance(analysis, "Welch's test")
     if classical is not None and test.p_value is not None and (classical < alpha) != (test.p_value < alpha):
-        ratio = model.cells.deviations.max() / model.cells.deviations.min()
+        ratio = model.cells.ratio_of_deviations
         message = (
             f"The classical F test (p = {classical:.2g}) and Welch's (p = {test.p_value:.2g}) disagree, "
-            "and the groups' "
-            f"standard deviations differ up to {ratio:.1f}-fold. Believe Welch's: the classical test assumes that they "
-            "are equal."
+            f"and the groups' standard deviations differ up to {ratio:.1f}-fold. "
+            "Believe Welch's: the classical test assumes that they are equal."
         )
         notes += [Note("unequal_spreads", message)] if ratio > _UNEQUAL_SPREADS else []
     return of_rows(one_test(test), notes)
