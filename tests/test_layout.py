@@ -38,6 +38,9 @@ def joined(*parts):
         (HEADER + ROWS + " , , \n,,\n" + ROWS, False),
         (HEADER + ROWS + ROWS.replace("ok", "ok\0\0\0\0\0"), False),
         ("Station,Oslo,2024\nHeight,94,m\n" + HEADER + ROWS * 2, False),
+        (HEADER + ROWS.replace("ok", '"hi\n#tag"', 1) + ROWS[:-3] + '"code\n```"\n', False),
+        (HEADER + ROWS + ROWS.replace("ok", '"12 High St, 4, b\nOslo, Norway, EU"', 3), False),
+        ((HEADER + ROWS + "# run 2\n" + ROWS).replace(",", " "), True),
         (HEADER + ROWS + HEADER + ROWS, True),
         ((("\ufeff# part\n" + HEADER + "kg,1/s,\n" + ROWS) * 2).replace("\n", "\r\n"), True),
         ((HEADER + ROWS + "# wet\n" + HEADER + ROWS).replace(",", "  "), True),
@@ -62,6 +65,8 @@ def test_an_untidy_file_gives_all_its_rows_and_no_others(table, content, is_note
         (HEADER + ROWS + "\0" * 40, "line 62: .*NUL"),
         (HEADER + ROWS + "\0" * 40 + ROWS, "line 62: .*NUL"),
         (HEADER + ROWS + "1,2,o" + "\0" * 512 + "k\n" + ROWS, "line 62: .*NUL"),
+        ("1,2,a\n3,,b\n5,6,c\n" + HEADER + ROWS, "line 4: the header stands below"),
+        ("1,2,ok\n" + HEADER + ROWS, "line 2: the header stands below"),
         ("y,x\n" + ROWS.replace("ok", "7"), "line 2: .*row names"),
         ("y,x\n" + ROWS.replace(".5", "").replace("ok", "7") + "0,1,7\n", "line 2: .*row names"),
         ("y,x\n" + ROWS.replace(".5", "").replace("ok", "").replace(",\n", ",redo\n", 1), "line 2: .*row names"),
@@ -132,6 +137,33 @@ def test_a_sum_by_chance_is_data(table, y):
     assert read(table(y=y, x=range(len(y))), "y x")["y"] == y
 
 
+@pytest.mark.parametrize(
+    "labels",
+    ["count mean std min 25% 50% 75% max", "Mean SD Min Q1 Q3 Max", "Mean SD 95%_CI Min Max", "Mean note note note"],
+)
+def test_a_footer_is_found_whole_among_quantiles_and_notes(table, labels):
+    footer = ["Source: lab,," if label == "note" else f"{label.replace('_', ' ')},1,2" for label in labels.split()]
+    rows = "".join(f"id{row},{row},{row % 7}\n" for row in range(60))
+    with pytest.raises(InputError, match=f"line 62: .* --skip-footer {len(footer)} "):
+        read(table("g,y,x\n" + rows + "\n".join(footer)), "y x")
+
+
+@pytest.mark.parametrize("total", ["1800,1770,Alle", "1,2,Total"])
+def test_skipping_too_little_of_a_footer_still_stops(table, total):
+    with pytest.raises(InputError, match=r"line 62: .* --skip-footer 2 "):
+        read(table(f"{HEADER}{ROWS}{total}\nSource: lab\n"), "y x", skip_footer=1)
+
+
+def test_a_fact_above_the_header_is_noted_since_it_could_be_a_row(table):
+    found = read(table("Year,2024\nname,y\nAnn,1\nBo,2\n"), "y")
+    assert found["y"] == [1, 2] and "above the header" in found.notes["rows_skipped"]
+
+
+def test_a_row_or_a_header_may_start_with_a_hash(table):
+    assert read(table("# made in May\n#N/A,1,2\n#ff0000,3,5\n3,4,4\n"), "c2", no_header=True)["c2"] == [1, 3, 4]
+    assert read(table("#id,g\nx1,a\nx2,b\n"), "g")["g"] == ["a", "b"]
+
+
 def test_a_short_row_is_found_wherever_a_block_starts(table):
     for before in range(40, 46):
         with pytest.raises(InputError, match=f"line {before + 2}: the row has 2 fields"):
@@ -183,6 +215,8 @@ def options_in(message):
         (HEADER + ROWS + "1,2\n" + ROWS, 121),
         (HEADER + ROWS + '1,2,"\n1,2,"\n' + ROWS, (122, 121)),
         (HEADER + ROWS + '1,2,"\n' + ROWS, 121),
+        (HEADER + ROWS + '1,2,"Weird Al\n3,4,ok\n5,6,Single 12"\n', (63, 61)),
+        (HEADER + ROWS + "1800,1770,Alle\n# exported in May\n", (60, 61)),
         (HEADER + ROWS + '1,2,"a \\"b\\", c"\n', 61),
         (HEADER + ROWS + "\nSource: the agency\nRevised in May\n", 60),
         (

@@ -9,43 +9,54 @@ from lse_cli.errors import listing, shorten
 LAST_ROWS = 14  # more than any footer has
 UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
 
-_ROWS_AFTER_A_TOTAL = 2  # of any kind, such as the source of the figures
+_ROWS_AFTER_A_TOTAL = 2  # with numbers and any label. Notes may be more
 _TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
 _SUMMARY = re.compile(r"mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
 # These may as well be a name or a code, so they count only in company.
 _STATISTIC = re.compile(r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr")
+# These stand among summaries, but are too often data (Q1, 25%) to count for anything.
+_COMPANION = re.compile(
+    r"q[1-3]|p\d\d?|[\d.]+%|.*\b(?:ci|qu|quartile|percentile|skew(?:ness)?|kurtosis)\b.*|unique|top|freq"
+)
 _COUNTRIES = {"sd", "se", "cv"}
 
 
-def summary_footer(rows: Iterable[list[str]], occurs_once: Callable[[str], bool]) -> tuple[int, str] | None:
+def summary_footer(
+    rows: Iterable[list[str]], occurs_once: Callable[[str], bool], skipped: int
+) -> tuple[int, str] | None:
     """How many of a table's rows, given from the last upwards, are summaries; and what to say about the first of them.
 
-    A word that nearby rows have too, as in poor, average and good, is a level.
+    A word that nearby rows have too, as in poor, average and good, is a level. `skipped` is --skip-footer.
     """
     labels, start = [], None
     words: list[str] = []  # of the unbroken run of summaries that ends the table, or nearly
+    counted_rows = 0
     for back, cells in enumerate(rows, 1):
         filled = [cell.strip() for cell in cells if cell.strip()]
-        labels.append(next((cell for cell in filled[: None if back == 1 else 1] if cell[0].isalpha()), ""))
+        is_counted = any(map(is_number, filled)) and not _COMPANION.fullmatch(filled[0].lower())
+        counted_rows += is_counted
+        labels.append(next((cell for cell in filled[: None if counted_rows <= 1 else 1] if cell[0].isalpha()), ""))
         word = labels[-1].rstrip(": ").lower()
         if _TOTAL.fullmatch(word) or (
             (_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])
         ):
             words.append(word)
             start = back if _are_summaries(words) else start
-        elif back > _ROWS_AFTER_A_TOTAL:
+        elif is_counted and counted_rows > _ROWS_AFTER_A_TOTAL:
             break
     if not start:
         return None
-    return start, f"the row '{labels[start - 1]}' looks like a summary. {_summary_advice(start)}"
+    return start, f"the row '{labels[start - 1]}' looks like a summary. {_summary_advice(start, skipped)}"
 
 
-def _summary_advice(rows: int) -> str:
+def _summary_advice(rows: int, skipped: int) -> str:
+    if skipped:
+        return f"Use --skip-footer {rows + skipped} to leave it out too. If it is data, move it further up."
     return f"Use --skip-footer {rows} to leave it out, or --skip-footer 0 to keep it."
 
 
-def total_cause(columns: Sequence[str], rows: int) -> str:
-    return f"this row has the sum of those above it in {listing(columns, 4)}. {_summary_advice(rows)}"
+def total_cause(columns: Sequence[str], rows: int, skipped: int) -> str:
+    return f"this row has the sum of those above it in {listing(columns, 4)}. {_summary_advice(rows, skipped)}"
 
 
 def footer_cause(text: str, rows: int) -> str:

@@ -14,7 +14,7 @@ from lse_cli.data.labels import folded
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.table import Names, Remarks
-from lse_cli.errors import counted, listing
+from lse_cli.errors import InputError, counted, listing
 
 MOST_LINES = 120  # in which the header is looked for
 
@@ -49,6 +49,11 @@ class Row:
         return self.cells[0].startswith("#")
 
     @property
+    def is_remark(self) -> bool:
+        """A comment that cannot be mistaken, and so may stand among the rows too."""
+        return self.cells[0] == "#" or self.cells[0].startswith("# ")
+
+    @property
     def is_data(self) -> bool:
         return not self.is_comment and any(map(is_number, self.cells))
 
@@ -66,6 +71,11 @@ class Score(NamedTuple):
     share_of_numbers: float  # tells 1,5;2,5 from 1 and 5;2 and 5
 
 
+class _Above(NamedTuple):
+    rows: int  # above the header, that look like data
+    are_surely_data: bool
+
+
 @dataclass
 class Header:
     names: Names
@@ -75,15 +85,27 @@ class Header:
     units: list[Row]
     first_line: int  # of the data, from 0
     sample: list[Row]
+    line: int  # its own
+    above: _Above
 
     @property
     def shown(self) -> dict[int, str]:
         """The columns worth showing beside results."""
         return {position: name for position, name in enumerate(self.names.names) if position not in self.blank}
 
+    def refuse_data_above(self, line_word: str, lines_before: int) -> None:
+        if self.above.are_surely_data:
+            before = lines_before + self.line
+            raise InputError(
+                f"{self.names.source}, {line_word} {before + 1}: the header stands below rows like the data, as after "
+                f"sorting. Move it to the top, or use --skip {before} if they are something else."
+            )
+
     def remarks(self, line_word: str, lines_before: int, skipped_later: int) -> Remarks:
         lines = [str(lines_before + row.start + 1) for row in self.units]
         skipped = [f"the units on {line_word}{'s' * (len(lines) > 1)} {listing(lines)}"] if lines else []
+        if self.above.rows:
+            skipped.append(f"{counted(self.above.rows, line_word)} with a number above the header")
         if skipped_later:
             skipped.append(f"{counted(skipped_later, line_word)} of remarks or repeated headers")
         return Remarks(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
@@ -93,39 +115,61 @@ def usual_width(rows: list[Row]) -> int:
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
+class _Merit(NamedTuple):
+    """Of a row, as the header."""
+
+    names_found: int
+    spans_table: bool
+
+
 def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
     """The row that is the header; or, under --no-header, the first row of data."""
     later, wanted, has_none = rows[len(rows) // 2 :], search.wanted, search.options.no_header
     width, filled = usual_width(later), sorted(row.filled for row in later)[len(later) // 2]
 
-    def merit(row: Row, following: list[Row]) -> tuple[int, bool]:
-        """How many of the wanted names it has, and whether it spans the table."""
+    def merit(position: int) -> _Merit:
+        row = rows[position]
         if has_none:
-            return 0, not row.is_comment and (len(row.cells) == width or row.filled > 1)
-        if row.is_comment and row.cells[0] != "#" and following and not following[0].is_data:
-            return 0, False
+            return _Merit(0, _starts_data(row, width))
+        if row.is_comment and not _may_be_names(row, rows[position + 1 : position + 2], width, wanted):
+            return _Merit(0, False)
         names = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
         spans = row.filled <= width + row.is_comment and len(row.cells) >= width - 1 and 2 * row.filled > filled
-        return len(wanted.intersection(map(folded, names))), spans
+        return _Merit(len(wanted.intersection(map(folded, names))), spans)
 
-    best, index = (-1, False), 0
+    best, index = _Merit(-1, False), 0
     for position, row in enumerate(rows):
-        found, spans = merit(row, rows[position + 1 : position + 2])
-        if (found, spans) > best:
-            best, index = (found, spans), position
-        # A header cannot come after a full row of data.
-        if spans and (has_none or found == len(wanted) or (row.filled >= max(filled, 3) and row.is_data)):
+        if (own := merit(position)) > best:
+            best, index = own, position
+        is_full_data = row.filled >= max(filled, 3) and row.is_data  # after which no header is to be expected
+        if own.spans_table and (has_none or own.names_found == len(wanted) or is_full_data):
             break
-    if not has_none and best[0] <= 0 and (lower := _after_metadata(rows, index, wanted)):
-        best, index = merit(rows[lower], rows[lower + 1 : lower + 2]), lower
+    if not has_none and best.names_found <= 0 and (lower := _after_metadata(rows, index, wanted)):
+        best, index = merit(lower), lower
     header, below, typical = rows[index], rows[index + 1 :], later[0].cells[:_ROWS_TO_TELL_NUMBERS]
     return index, Score(
-        best[0],
-        best[1] and header.filled > 1,
+        best.names_found,
+        best.spans_table and header.filled > 1,
         sum(len(row.cells) == width for row in below) / len(below) if below else 1.0,
         len(header.cells) == width,
         sum(map(is_number, typical)) / len(typical),
     )
+
+
+def _starts_data(row: Row, width: int) -> bool:
+    """In a file without a header. A row may well start with #N/A or #ff0000."""
+    if row.is_comment:
+        return len(row.cells) == width and not row.is_remark and any(map(is_number, row.cells))
+    return len(row.cells) == width or row.filled > 1 or row.is_data
+
+
+def _may_be_names(comment: Row, following: list[Row], width: int, wanted: frozenset[str]) -> bool:
+    """A header may start with #. Then a row of data follows it, and not another comment or the true header."""
+    if comment.cells[0] == "#" or not following or following[0].is_data:
+        return True
+    [row] = following
+    is_whole = len(comment.cells) == len(row.cells) == width and not row.is_comment
+    return is_whole and bool(wanted) and wanted.isdisjoint(map(folded, row.cells))
 
 
 def _after_metadata(rows: list[Row], index: int, wanted: frozenset[str]) -> int | None:
@@ -140,29 +184,50 @@ def _after_metadata(rows: list[Row], index: int, wanted: frozenset[str]) -> int 
     return None
 
 
-def read_header(source: str, rows: list[Row], search: Search, lines_before: int) -> Header:
-    """`rows` start with the one that `best_header` chose."""
-    top, below, units, repeatable = rows[0], rows[1:], [], []
+def read_header(source: str, rows: list[Row], index: int, search: Search, lines_before: int) -> Header:
+    """`index` is the one that `best_header` chose."""
+    top, below, units, repeatable = rows[index], rows[index + 1 :], [], []
     if search.options.no_header:
-        names, below, first_line = [f"c{position + 1}" for position in range(len(top.cells))], rows, top.start
+        below, first_line = rows[index:], top.start
+        names = [f"c{position + 1}" for position in range(max(len(top.cells), usual_width(below)))]
     else:
         names, first_line = _names(top, below, search.wanted), top.end
         if below and _RULE.fullmatch(" ".join(below[0].cells)):
             first_line, below = below[0].end, below[1:]
         if not search.keeps_every_row and (units := _unit_rows(top, below, search)):
             first_line, below = units[-1].end, below[len(units) :]
-        if any(_holds_numbers(below, at) and not is_number(name) for at, name in enumerate(top.cells)):
+        if any(_holds_numbers(below, at) and name and not is_number(name) for at, name in enumerate(top.cells)):
             repeatable = [top, *units]
 
     longer = [row for row in below if len(row.cells) == len(names) + 1]
-    is_one_short = 2 * len(longer) > len(below) and any(row.cells[-1] for row in longer)
-    if is_one_short := is_one_short and not search.options.no_header:
+    are_most_longer = 2 * len(longer) > len(below) and any(row.cells[-1] for row in longer)
+    is_one_short = are_most_longer and not search.options.no_header
+    if is_one_short:
         names = ["", *names]
     unnamed = [position for position, name in enumerate(names) if not name]
     blank = frozenset(position for position in unnamed if not any(row.cell(position) for row in below))
     names = [name or (f"c{position + 1}" if position else "") for position, name in enumerate(names)]
     columns = Names(source, names, blank, _hint(names, below, search, lines_before))
-    return Header(columns, blank, is_one_short, repeatable, units, first_line, below)
+    above = _like_data(rows[: index + 1], below)
+    return Header(columns, blank, is_one_short, repeatable, units, first_line, below, top.start, above)
+
+
+def _like_data(through_header: list[Row], below: list[Row]) -> _Above:
+    """The rows directly above the header that have numbers just where those below it do."""
+    width = usual_width(below) if below else 0
+    numeric = [at for at in range(width) if _holds_numbers(below, at)] if len(through_header) > 1 else []
+    alike = []
+    for after, row in pairwise(reversed(through_header)):
+        are_numbers = [is_number(cell) for at in numeric if _is_filled(cell := row.cell(at))]
+        has_labels = all(row.cell(at) or not below[0].cell(at) for at in range(width) if at not in numeric)
+        is_whole = row.end == after.start and len(row.cells) == width and has_labels and not row.is_comment
+        if not (is_whole and are_numbers and all(are_numbers)):
+            break
+        alike.append(row)
+    # Beside one column of numbers, a label that comes once may as well name a fact about the data: Year,2024.
+    labels = Counter(cell for row in (*alike, *below) for cell in row.cells if cell and not is_number(cell) if alike)
+    recurs = any(labels[cell] > 1 for row in alike for cell in row.cells)
+    return _Above(len(alike), bool(alike) and (len(numeric) > 1 or width == 1 or recurs))
 
 
 def _hint(names: list[str], below: list[Row], search: Search, lines_before: int) -> str:
@@ -222,9 +287,7 @@ def _unit_rows(header: Row, below: list[Row], search: Search) -> list[Row]:
         # With the wanted names in other places, this may be the true header, and the one above a title.
         moves_names = any(folded(cell) in search.wanted - {folded(header.cell(at))} for at, cell in words.items())
         is_rival = moves_names and search.wanted <= set(map(folded, row.cells))
-        return (
-            not words.keys().isdisjoint(numeric) and not recurs and not is_rival and not row.cells[0].startswith("# ")
-        )
+        return not words.keys().isdisjoint(numeric) and not recurs and not is_rival and not row.is_remark
 
     while count and not all(map(is_units, below[:count])):
         count -= 1

@@ -177,18 +177,21 @@ class Scan:
         if (tail := self.evidence.tails.get(table)) and tail.row < fault.row and " " in fault.text:
             rows = self._rows_of(table).stop - tail.row - 1
             if rows <= LAST_ROWS:
-                cause = footer_cause(fault.text, rows + (self.plan.options.skip_footer or 0))
+                cause = footer_cause(
+                    fault.text, rows + self.layouts[table].skipped_at_end + (self.plan.options.skip_footer or 0)
+                )
         yield Doubt(fault.row, fault.column, cause)
 
     def _total_rows(self) -> Iterator[Doubt]:
         skipped = self.plan.options.skip_footer
-        for table, tail in self.evidence.tails.items() if skipped is None else ():
+        for table, tail in self.evidence.tails.items() if skipped != 0 else ():
             rows = self._rows_of(table)
             names = [
                 name for name, is_total in zip(self.schema.numbers, tail.totals(tail.row - rows.start)) if is_total
             ]
             if names:
-                yield Doubt(tail.row, names[0], total_cause(names, rows.stop - tail.row))
+                lines = rows.stop - tail.row + self.layouts[table].skipped_at_end
+                yield Doubt(tail.row, names[0], total_cause(names, lines, skipped or 0))
 
     def _refuse(self, found: Iterable[Doubt]) -> None:
         for doubt in found:

@@ -89,11 +89,13 @@ class Layout:
     """What the rows showed about the layout of their file."""
 
     skipped: int = 0  # remarks, and the header again
+    skipped_at_end: int = 0  # those of them below the last row
     row_names: list[Ints] = field(default_factory=list)  # hashes, where the header is one name short
     last_filled: int = 0  # how many of those rows have their last cell
 
     def add(self, other: Layout) -> None:
         self.skipped += other.skipped
+        self.skipped_at_end = other.skipped_at_end
         self.last_filled += other.last_filled
         if sum(map(len, self.row_names)) < _MOST_ROW_NAMES:
             self.row_names += other.row_names

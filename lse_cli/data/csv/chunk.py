@@ -77,7 +77,7 @@ class Chunk:
         except UnevenRows:
             raise LineFault(0, "the quotes in the rows from here on cannot be matched. Try --quotes none.") from None
         raw = RawRows(cells.size if cells else 0, {}, lines=records.lines, line_count=records.line_count)
-        raw.layout, raw.bytes_read = Layout(records.skipped), self.cut.bytes_read
+        raw.layout, raw.bytes_read = Layout(records.skipped, records.skipped_at_end), self.cut.bytes_read
         if not cells:
             return raw
         if not request.options.decimal_mark:
@@ -178,8 +178,10 @@ def _separators_add_up(records: Records, rows: int) -> bool:
 def _printable(records: Records) -> bytes:
     data = tidied(records.data)
     try:
-        data.isascii() or data.decode()
+        if not data.isascii():
+            data.decode()
     except UnicodeDecodeError as error:
-        row = sum(1 for _ in records.dialect.rows(io.StringIO(decoded(data[: error.start]) + "?", newline="\n"))) - 1
+        through_fault = io.StringIO(decoded(data[: error.start]) + "?", newline="\n")
+        row = sum(1 for _ in records.dialect.rows(through_fault)) - 1
         raise LineFault(_line_of(records, row), f"these bytes are not UTF-8 text. {NOT_UTF8}") from None
     return data

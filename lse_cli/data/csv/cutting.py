@@ -83,7 +83,7 @@ class Cutter:
             return
         if repeats_header := self._has_header(data):
             self._refuse_second_table(buffer, end)
-        if self._skip_footer is None:
+        if self._skip_footer != 0:
             self._refuse_summaries(data, (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:])
         yield Cut(data, repeats_header, True, self._stream.new_bytes())
 
@@ -97,7 +97,8 @@ class Cutter:
     def _end_of_rows(self, buffer: bytes) -> int:
         """Before the blank lines and the code fence that may end a file."""
         end = self._before_last_rows(buffer, len(buffer), 0)
-        has_fence = buffer.startswith(b"```", buffer.rfind(b"\n", 0, max(0, end - 1)) + 1)
+        last_line = buffer[buffer.rfind(b"\n", 0, max(0, end - 1)) + 1 : end]
+        has_fence = last_line.startswith(b"```") and b'"' not in last_line  # which would end a cell of several lines
         return self._before_last_rows(buffer, end, has_fence)
 
     def _before_last_rows(self, data: bytes, end: int, rows: int) -> int:
@@ -170,6 +171,6 @@ class Cutter:
         def occurs_once(label: str) -> bool:
             return len(re.findall(rb"(?<![\w/])%b(?![\w/])" % re.escape(label.encode()), nearby)) <= 1
 
-        if footer := summary_footer(rows, occurs_once):
+        if footer := summary_footer(rows, occurs_once, self._skip_footer or 0):
             count, cause = footer
             raise LineFault(count_lines(data, starts[count - 1]), cause)

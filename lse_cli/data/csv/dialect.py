@@ -59,10 +59,7 @@ def split_rows(lines: Iterable[str], separator: str, has_quotes: bool) -> Iterat
                 csv.field_size_limit(2 * row_size)
             yield line
 
-    if has_quotes:
-        reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True)
-    else:
-        reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_NONE)
+    reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True, quotechar='"' if has_quotes else None)
     for cells in reader:
         row_size = 0
         yield reader.line_num, cells

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lse_cli.arrays import Flags, Ints
-from lse_cli.data.csv.dialect import BYTE_ORDER_MARK, SPACES, Dialect, count_lines
+from lse_cli.data.csv.dialect import BYTE_ORDER_MARK, SPACES, Dialect, count_lines, decoded
+from lse_cli.data.numbers import is_number
 from lse_cli.data.table import LineFault
 
 _RUNS_LOOKED_AT = 64
@@ -93,16 +94,24 @@ def _one_by_one(data: bytes, edges: bytes) -> Quotes:
     return Quotes(np.array(opens, np.intp), np.array(closes, np.intp), is_padded)
 
 
-def refuse_dittos(data: bytes, quotes: Quotes, spanning: Ints, separator: bytes, width: int) -> None:
-    """Two ditto marks would make one cell of all the rows between them. `spanning` are the fields of several lines."""
-    after = np.frombuffer(data, np.uint8)[quotes.opens[spanning] + 1]
-    for field in spanning[np.isin(after, list(separator + b"\n "))].tolist():
-        start, close = int(quotes.opens[field]), int(quotes.closes[field])
-        lines = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", close)].split(b"\n")
-        is_alone = data[start + 1 : close].lstrip(b" ")[:1] in (separator, b"\n")
-        if is_alone and width > 1 and all(line.count(separator) >= width - 1 for line in lines if line.strip()):
+def refuse_swallowed_rows(data: bytes, quotes: Quotes, spanning: Ints, separator: bytes, width: int) -> None:
+    """Two stray quotes would make one cell of all the rows between them. `spanning` are the fields of several lines."""
+    for start, close in zip(quotes.opens[spanning].tolist(), quotes.closes[spanning].tolist()) if width > 1 else ():
+        text = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", close)]
+        rows = [line.split(separator) for line in text.split(b"\n") if line.strip()]
+        if min(map(len, rows)) < width:
+            continue
+        is_ditto = data[start + 1 : close].lstrip(b" ")[:1] in (separator, b"\n")
+        if is_ditto or _are_alike(rows):
             raise LineFault(
                 count_lines(data, start),
-                "a quote stands alone here, and would swallow the next rows. "
-                "Use --quotes none if it is a ditto mark, or --quotes double if it opens a cell of several lines.",
+                "a quote opens here, and would swallow the next rows. Use --quotes none if it is plain text "
+                "or a ditto mark, or --quotes double if it opens a cell of several lines.",
             )
+
+
+def _are_alike(rows: list[list[bytes]]) -> bool:
+    """Lines of prose have separators too, but not as many each, and with numbers in the same places."""
+    if len(set(map(len, rows))) > 1:
+        return False
+    return any(all(is_number(decoded(cell).strip()) for cell in column) for column in zip(*rows))

@@ -9,7 +9,7 @@ from lse_cli import limits
 from lse_cli.arrays import Flags, Ints
 from lse_cli.data.csv.cutting import Cut
 from lse_cli.data.csv.dialect import SPACES, Dialect, tidied, too_long, without_nuls
-from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_dittos, unclosed
+from lse_cli.data.csv.quotes import Quotes, find_quotes, quotes_advice, refuse_swallowed_rows, unclosed
 from lse_cli.data.footer import LAST_ROWS
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
@@ -24,6 +24,7 @@ class Records:
     lines: Ints | None = None  # on which each row starts; None until the rows have been checked
     line_count: int | None = None
     skipped: int = 0  # remarks and headers
+    skipped_at_end: int = 0
     is_rewritten: bool = False
 
 
@@ -32,16 +33,19 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
     quotes = find_quotes(data, dialect)
     if len(quotes.closes) and quotes.closes[-1] == len(data):
         raise unclosed(data, int(quotes.opens[-1]))
-    if dialect.separator == SPACES:
+    has_spaces = dialect.separator == SPACES
+    if has_spaces:
         repeatable = tuple(b"\t".join(line.split()) for line in dialect.repeatable)
         data, dialect = _with_tabs(data, quotes), replace(dialect, separator="\t", repeatable=repeatable)
         quotes = find_quotes(data, dialect)
     rows = _Rows(data, quotes, dialect)
     if options.quotes is None and len(rows.spanning_fields):
-        refuse_dittos(data, quotes, rows.spanning_fields, dialect.separator.encode(), dialect.named_width)
+        refuse_swallowed_rows(data, quotes, rows.spanning_fields, dialect.separator.encode(), dialect.named_width)
 
     is_blank = rows.blank()
-    is_skipped = rows.remarks() | rows.headers() if cut.repeats_header else rows.remarks()
+    is_skipped = rows.remarks(may_be_whole=has_spaces)  # there, a remark's words are fields
+    if cut.repeats_header:
+        is_skipped |= rows.headers()
     is_row = ~is_skipped & (~is_blank | (dialect.width == 1))
     is_short = is_row & (rows.fields < dialect.named_width) & (not options.fill)
     long = np.flatnonzero(is_row & (rows.fields > dialect.width))
@@ -57,7 +61,9 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
     if is_rewritten:
         data = rows.rewritten(is_row, long, new_ends, added)
     dialect = replace(dialect, is_padded=True) if quotes.is_padded else dialect
-    return Records(data, dialect, rows.lines[is_row], rows.line_count, int(is_skipped.sum()), is_rewritten)
+    last_row = np.flatnonzero(is_row).max(initial=0)
+    skipped, skipped_at_end = int(is_skipped.sum()), int(is_skipped[last_row:].sum())
+    return Records(data, dialect, rows.lines[is_row], rows.line_count, skipped, skipped_at_end, is_rewritten)
 
 
 class _Rows:
@@ -104,9 +110,9 @@ class _Rows:
             rows = rows[may_be[self._codes[places[rows]]]]
         return is_empty | self._where(rows, lambda text: not text.strip(blank))
 
-    def remarks(self) -> Flags:
-        """Lines that start with `# ` and are not whole rows."""
-        uneven = np.flatnonzero((self.fields < self._dialect.named_width) | (self.fields > self.width))
+    def remarks(self, may_be_whole: bool) -> Flags:
+        """Lines that start with `# ` and, as a rule, are not whole rows."""
+        uneven = np.flatnonzero((self.fields < self._dialect.named_width) | (self.fields > self.width) | may_be_whole)
         candidates = uneven[self._codes[self._starts[uneven]] == ord("#")]
         return self._where(candidates, lambda text: text[1:2] in b" \t")
 

@@ -49,12 +49,13 @@ class CsvTable:
             is_whole = stream.is_exhausted and len(pieces) <= count
             lines = [decoded(piece).rstrip("\r\x1a") for piece in (pieces if is_whole else pieces[:-1])]
             choice = _best_separator(lines, search)
-            if choice and _is_certain(choice.score, search) and len(choice.rows) > count // 2:
+            if choice and _is_certain(choice.score, search) and len(choice.rows) - choice.header > count // 2:
                 break
         if not choice:
             raise InputError(f"{name} is empty" + (" after the lines that --skip leaves out." if options.skip else "."))
         self.separator = choice.separator
-        header = read_header(name, choice.rows, search, self._lines_before)
+        header = read_header(name, choice.rows, choice.header, search, self._lines_before)
+        header.refuse_data_above("line", self._lines_before)
         self.names = header.names
         self._dialect = _dialect_of(header, self.separator, pieces, options)
         # Thousands of files may be open at once, so each keeps little.
@@ -139,7 +140,8 @@ def _read_head(stream: TextStream, name: str, skip: int) -> tuple[bytes, int]:
 class _Choice(NamedTuple):
     score: Score
     separator: str
-    rows: list[Row]  # from the header on
+    rows: list[Row]
+    header: int
 
 
 def _is_certain(score: Score, search: Search) -> bool:
@@ -150,11 +152,10 @@ def _is_certain(score: Score, search: Search) -> bool:
 def _best_separator(lines: list[str], search: Search) -> _Choice | None:
     """None if the lines are blank."""
     options = search.options
-    # Excel's first line, a code fence and the like are not rows, but are still counted as lines.
+    # Excel's first line is not a row, but is still counted as a line.
     separator = options.sep
     if named := re.fullmatch(rf'"?sep=({SEPARATOR.pattern})"?[,;\s]*', lines[0], re.IGNORECASE):
         separator, lines = separator or named[1], ["", *lines[1:]]
-    lines = ["" if line.startswith("```") else line for line in lines]
     text = "".join(lines)
     best: _Choice | None = None
     for candidate in [separator] if separator else _SEPARATORS:
@@ -163,7 +164,7 @@ def _best_separator(lines: list[str], search: Search) -> _Choice | None:
         if rows := _rows(lines, candidate, options.quotes != "none"):
             index, score = best_header(rows, search)
             if best is None or score > best.score:
-                best = _Choice(score, candidate, rows[index:])
+                best = _Choice(score, candidate, rows, index)
             if _is_certain(score, search):
                 break
     return best
@@ -172,10 +173,17 @@ def _best_separator(lines: list[str], search: Search) -> _Choice | None:
 def _rows(lines: list[str], separator: str, has_quotes: bool) -> list[Row]:
     if separator == SPACES:
         lines = [line.replace("\t", " ").strip(" ") for line in lines]
-    # A quote in a comment must not swallow the header.
-    lines = [line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line for line in lines]
     rows, start = [], 0
-    for end, cells in split_rows((line + "\n" for line in lines), separator, has_quotes):
+
+    def tamed() -> Iterator[str]:
+        for index, line in enumerate(lines):
+            if index == start and line.startswith("```"):  # other lines are inside a quoted cell
+                line = ""
+            elif index == start and line.startswith("#") and line.count('"') % 2:
+                line = line.replace('"', "")  # a quote in a comment must not swallow the header
+            yield line + "\n"
+
+    for end, cells in split_rows(tamed(), separator, has_quotes):
         if any(stripped := list(map(str.strip, cells))):
             rows.append(Row(start, end, stripped))
         start = end

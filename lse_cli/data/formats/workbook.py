@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class WorkbookTable:
     def __init__(self, origin: Origin, search: Search) -> None:
         with open_workbook(origin) as book:
             sheet, header = _choose_sheet(origin.name, book, search)
+        header.refuse_data_above("row", sheet.start[0])
         self.names, self._header, self._start = header.names, replace(header, sample=[]), sheet.start
         self._first_rows = [sheet.rows[row.start] for row in header.sample[:HEAD_ROWS]]
         self._part = _SheetPart(origin, sheet.name, self._header, search.options.skip_footer, sheet)
@@ -94,7 +95,7 @@ def _header_of(source: str, sheet: Sheet, search: Search) -> Header | None:
     skipped = max(0, search.options.skip - sheet.start[0])
     numbered = ((line, _texts(cells)) for line, cells in islice(enumerate(sheet.rows), skipped, None))
     rows = list(islice((Row(line, line + 1, cells) for line, cells in numbered if any(cells)), MOST_LINES))
-    return read_header(source, rows[best_header(rows, search)[0] :], search, sheet.start[0]) if rows else None
+    return read_header(source, rows, best_header(rows, search)[0], search, sheet.start[0]) if rows else None
 
 
 @dataclass
@@ -130,28 +131,34 @@ class _SheetPart:
         if repeatable:  # the names may be years
             word = next(at for at, cell in enumerate(repeatable[0]) if cell and not is_number(cell))
             wordy |= {line: _texts(rows[line]) for line in kept if rows[line][word] == repeatable[0][word]}
-        remarks = {line for line, cells in wordy.items() if is_title(cells, width) and "".join(cells).startswith("# ")}
+        titles = {line for line, cells in wordy.items() if is_title(cells, width)}
+        remarks = {line for line in titles if "".join(wordy[line]).startswith("# ")}
         skipped = remarks | {line for line, cells in wordy.items() if cells in repeatable}
         for index, line in enumerate(kept):
             if line in skipped and wordy[line] in repeatable[:1]:
-                start = index
-                while start and kept[start - 1] in wordy and is_title(wordy[kept[start - 1]], width):
-                    start -= 1
-                if start and not remarks.issuperset(range(kept[start - 1] + 1, line)):
-                    raise LineFault(line, second_table_cause(len(filled) - start))
-        if self.skip_footer is None:
-            _refuse_summaries(rows, kept)
+                _refuse_second_table(filled, index, titles, remarks)
+        if self.skip_footer != 0:
+            _refuse_summaries(rows, kept, self.skip_footer or 0)
         lines = [line for line in kept if line not in skipped]
         if len(self.header.names.names) == 1 and lines:  # there, an empty row is a missing value
             return [line for line in range(lines[-1] + 1) if line not in skipped], len(kept) - len(lines)
         return lines, len(kept) - len(lines)
 
 
-def _refuse_summaries(rows: list[list[Any]], lines: list[int]) -> None:
-    def occurs_once(label: str) -> bool:
-        return list(chain.from_iterable(rows[line] for line in lines[-_NEARBY_ROWS:])).count(label) <= 1
+def _refuse_second_table(filled: list[int], index: int, titles: set[int], remarks: set[int]) -> None:
+    """The header comes again at filled[index]. It may do so directly after a row, but not after a gap or a title."""
+    start = index
+    while start and filled[start - 1] in titles:
+        start -= 1
+    if start and not remarks.issuperset(range(filled[start - 1] + 1, filled[index])):
+        raise LineFault(filled[index], second_table_cause(len(filled) - start))
 
-    if footer := summary_footer((_texts(rows[line]) for line in reversed(lines[-LAST_ROWS:])), occurs_once):
+
+def _refuse_summaries(rows: list[list[Any]], lines: list[int], skipped: int) -> None:
+    def occurs_once(label: str) -> bool:
+        return sum(label in rows[line] for line in lines[-_NEARBY_ROWS:]) <= 1
+
+    if footer := summary_footer((_texts(rows[line]) for line in reversed(lines[-LAST_ROWS:])), occurs_once, skipped):
         count, cause = footer
         raise LineFault(lines[-count], cause)
 
@@ -166,7 +173,7 @@ class _Rows:
     def parse(self, request: ColumnRequest) -> RawRows:
         for position in sorted(self.header.blank - set(request.positions.values())) if request.uses_dot else ():
             for line, cells in zip(self.lines, self.rows):
-                if str(cells[position] or "").strip():
+                if cells[position] is not None and str(cells[position]).strip():
                     raise LineFault(line, UNNAMED_VALUE)
         positions = {*request.positions.values(), *(self.header.shown if request.with_text else ())}
         arrays = {position: [cells[position] for cells in self.rows] for position in sorted(positions)}
