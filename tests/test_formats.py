@@ -315,6 +315,12 @@ def test_a_folder_is_its_data_files_with_their_keys(tmp_path):
             "b, row 1: .* text",
         ),
         ({"a": b"PARE\x10\0\0\0"}, "encrypted"),
+        ({"a": b"\xd0\xcf\x11\xe0" + bytes(508) + "EncryptedPackage".encode("utf-16-le")}, "without a password"),
+        ({"a.csv": b"y\n1\n", "b.parquet": b""}, "b.parquet is empty"),
+        ({"a.csv": b"y\n1\n", "a.csv~": b"y\n1\n"}, "a.csv~ looks like a backup"),
+        ({"a.csv": b"y\n1\n", "a.csv.bak": b"y\n1\n"}, "a.csv.bak looks like a backup"),
+        ({"a.csv": b"y\n1\n", "_delta_log/0.json": b"{}"}, "Delta Lake"),
+        ({"t/a.csv": b"y\n1\n", "t/.hoodie/0.commit": b"{}"}, "Hudi"),
         ({"a": b"SQLite format 3\0"}, "SQLite"),
         ({"a": b"\xd0\xcf\x11\xe0" + random.Random(0).randbytes(2000)}, "damaged"),
     ],
@@ -361,3 +367,82 @@ def test_text_needs_no_extra_and_other_files_name_theirs(tmp_path):
     done = subprocess.run([sys.executable, "-c", code, *paths], cwd=os.path.dirname(__file__), capture_output=True)
     expected = ["['a', 'b']", "lse-cli[formats]", "lse-cli[formats]", "lacks the module lzma", "lse-cli[cluster]"]
     assert all(words in line for words, line in zip(expected, done.stdout.decode().splitlines(), strict=True))
+
+
+def test_a_transport_file_has_one_table_of_whole_rows(tmp_path, table):
+    for version in (5, 8):
+        frame = pd.DataFrame({"y": np.arange(31.0), "x": 1.5, "z": 2.5})
+        pyreadstat.write_xport(frame, path := tmp_path / "a", file_format_version=version)
+        content = path.read_bytes()
+        assert read(path, "y")["y"] == list(range(31))
+        with pytest.raises(InputError, match="with 2 tables"):
+            read(table(content + content[240:]), "y")
+        with pytest.raises(InputError, match="cut off"):
+            read(table(content[:-160]), "y")
+
+
+@pytest.mark.parametrize(("display", "days"), [("MONNAME3.", 86_400), ("YEAR4.", 86_400), ("DTMONYY7.", 1)])
+def test_a_date_of_sas_is_a_date_whatever_part_of_it_is_shown(tmp_path, display, days):
+    pyreadstat.write_xport(pd.DataFrame({"d": [86_400.0]}), path := tmp_path / "a", variable_format={"d": display})
+    assert read(path, "d")["d"] == [days - 3653]
+
+
+def test_bad_text_is_not_blamed_on_the_encoding_alone(tmp_path, table):
+    pyreadstat.write_sav(pd.DataFrame({"g": ["abcd"]}), path := tmp_path / "a")
+    path = table(path.read_bytes().replace(b"abcd", b"a\xe8cd"))
+    with pytest.raises(InputError, match=r"damaged, or .* --encoding cp1252"):
+        read(path, "g")
+    with pytest.raises(InputError, match=r"damaged, or its text is not in utf-8\.$"):
+        read(path, "g", encoding="utf-8")
+    assert read(path, "g", encoding="cp1252")["g"] == ["aècd"]
+
+
+def test_a_portable_file_is_named(tmp_path):
+    pyreadstat.write_por(pd.DataFrame({"Y": [1.0]}), path := tmp_path / "a")
+    with pytest.raises(InputError, match="SPSS portable"):
+        read(path, "y")
+
+
+def test_parquet_with_a_plain_footer_may_be_encrypted(tmp_path):
+    encryption = pytest.importorskip("pyarrow.parquet.encryption")
+
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, name):
+            return key.hex()
+
+    settings = encryption.EncryptionConfiguration("key", column_keys={"key": ["y"]}, plaintext_footer=True)
+    factory = encryption.CryptoFactory(lambda _: Keys())
+    properties = factory.file_encryption_properties(encryption.KmsConnectionConfig(), settings)
+    pq.write_table(pa.table({"y": [1.0, 2.0]}), path := tmp_path / "a", encryption_properties=properties)
+    with pytest.raises(InputError, match="is encrypted"):
+        read(path, "y")
+
+
+def test_a_folder_keeps_a_table_of_licences_and_passes_over_markers(tmp_path):
+    files = {"license.csv": b"y\n1\n", "LICENSE.txt": b"MIT", "README.md~": b"Hi", "DONE": b"", "z.csv": b"y\n2\n"}
+    assert read(write_folder(tmp_path, files), "y")["y"] == [1, 2]
+
+
+def test_a_member_of_an_archive_may_start_with_a_dot_and_a_slash(table):
+    assert read(table(zipped(**{"./": "", "./d.csv": "y\n1\n", "./._d.csv": "x"})), "y")["y"] == [1]
+
+
+@pytest.mark.parametrize(("others", "what"), [([True, False], "truth values"), ([date(2020, 1, 18)] * 2, "dates")])
+@pytest.mark.parametrize("role", ["either", "factors"])
+@pytest.mark.parametrize("numbers", [[1], [0, 1, 1]])
+def test_files_must_agree_on_the_type_of_a_column(tmp_path, others, what, role, numbers):
+    files = {name: pd.DataFrame({"k": cells}).to_parquet() for name, cells in (("a", numbers), ("b", others))}
+    write_folder(tmp_path, files)
+    for names in ("ab", "ba"):
+        with pytest.raises(InputError, match=f"b, row 1: column 'k' holds {what} here, but numbers"):
+            read([tmp_path / name for name in names], **{role: "k"})
+
+
+def test_uuids_are_labels(tmp_path):
+    pq.write_table(pa.table({"u": pa.array([bytes(15) + b"\x1f", None], pa.uuid())}), path := tmp_path / "a")
+    assert read(path, "u")["u"] == ["00000000-0000-0000-0000-00000000001f", None]
+
+
+def test_a_negative_duration_is_shown_with_a_minus():
+    frame = pd.DataFrame({"t": pd.to_timedelta([-3600, -0.25, 90_061.5], unit="s")})
+    assert read(frame, factors="t")["t"] == ["-01:00:00", "-00:00:00.25", "25:01:01.5"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from lse_cli.arrays import Floats, Ints
 from lse_cli.data.block import Block, RowText
 from lse_cli.data.source import Reading, Source
 from lse_cli.data.store import RowStore
-from lse_cli.errors import InputError, counted, listing
+from lse_cli.errors import InputError, counted, listing, shorten
 from lse_cli.executor import Threads
 from lse_cli.formula.terms import TypedFormula
 from lse_cli.formula.tree import names_in
@@ -39,6 +39,15 @@ class _Totals:
     statuses: Ints = field(default_factory=lambda: np.zeros(len(RowStatus), np.int64))
     lacks_error: bool = False
     lacks_weight: bool = False
+    unseen: tuple[str, str] | None = None  # the first such label, after its column
+
+
+class _Predicted(NamedTuple):
+    """Of one block."""
+
+    text: RowText | None
+    found: Predictions
+    unseen: tuple[str, str] | None
 
 
 def _predictor(model: Any, options: Options) -> Predictor:
@@ -73,8 +82,9 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
         has_weights = _has_columns(source, names_in(predictor.weights))
         columns = replace(predictor.columns(has_weights), with_text=True)
 
-        def work(block: Block) -> tuple[RowText | None, Predictions]:
-            return block.text, predictor.predict(block, options.level, has_weights)
+        def work(block: Block) -> _Predicted:
+            found = predictor.predict(block, options.level, has_weights)
+            return _Predicted(block.text, found, predictor.first_unseen(block, found.status))
 
         totals, reading = source.read(columns, work, partial(_fold, undo), Threads())
     if not totals.store.size:
@@ -97,10 +107,11 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
     return Result(report, Style(options.digits, options.level), frame=None if paths_of(data) else data.copy(deep=False))
 
 
-def _fold(undo: BackTransform | None, results: Iterator[tuple[int, tuple[RowText | None, Predictions]]]) -> _Totals:
+def _fold(undo: BackTransform | None, results: Iterator[tuple[int, _Predicted]]) -> _Totals:
     totals = _Totals()
-    for _, (text, found) in results:
+    for _, (text, found, unseen) in results:
         assert text
+        totals.unseen = totals.unseen or unseen
         totals.statuses += np.bincount(found.status, minlength=len(RowStatus))
         totals.lacks_error |= bool((~np.isnan(found.fitted) & np.isnan(found.std_error)).any())
         totals.lacks_weight |= bool((~np.isnan(found.std_error) & np.isnan(found.pred_low)).any())
@@ -130,7 +141,13 @@ def _notes(predictor: Predictor, totals: _Totals, undo: BackTransform | None) ->
     }
     if any(failed.values()):
         causes = listing(f"{name} ({count:,})" for name, count in failed.items() if count)
-        notes.append(Note("not_predicted", f"{counted(sum(failed.values()), 'row')} could not be predicted: {causes}."))
+        message = f"{counted(sum(failed.values()), 'row')} could not be predicted: {causes}."
+        # So many are no new level, but another coding, such as codes in place of their value labels.
+        if totals.unseen and 2 * totals.statuses[RowStatus.UNSEEN_LEVEL] > totals.store.size:
+            name, label = totals.unseen
+            levels = listing(map(shorten, predictor.levels[name]), 4)
+            message += f" Column '{name}' has '{shorten(label)}', but the model's levels are {levels}."
+        notes.append(Note("not_predicted", message))
     if totals.lacks_error and not predictor.df:
         notes.append(Note("no_residual_df", "The model has no estimate of σ, so there are no errors or intervals."))
     elif totals.lacks_error and predictor.is_clustered:

@@ -40,7 +40,11 @@ def find_column(job: Job, source: Source, typed: str) -> str:
             hints[0] += " For two-way clusters, repeat --cluster."
         for left, right in _comparisons(job.formula.left, job.formula.right, *job.where):
             if isinstance(left, Name) and right == Name(typed):  # the shell may have taken its quotes away
-                hints.append(f"A label goes in quotes of its own, as in '{quoted(left.name)} == \"{typed}\"'.")
+                column = quoted(left.name)
+                hints.append(
+                    f"A label goes in quotes of its own, as in '{column} == \"{typed}\"', "
+                    f"or 'factor({column}) == \"{typed}\"' for a value label."
+                )
         raise InputError(*[*error.args, *hints][:2]) from None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,10 @@ import pandas as pd
 
 from lse_cli.data.block import Categories
 from lse_cli.data.evidence import Fact, Spellings
-from lse_cli.data.labels import is_plain_number, loosely, plainly, without_zero_fraction
+from lse_cli.data.labels import bare_codes, is_plain_number, loosely, plainly, without_zero_fraction
 from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberForm, plain_spellings
 from lse_cli.data.options import ReadOptions
-from lse_cli.data.raw import Texts
+from lse_cli.data.raw import Texts, spelt
 from lse_cli.data.survey import MISSING, ColumnSample
 
 _PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
@@ -52,7 +52,7 @@ def merged_key(label: str, is_numbered: bool) -> str:
 
 
 def spellings_of(labels: Texts, categories: Categories, options: ReadOptions) -> Spellings:
-    spellings = Spellings(ranks=dict(labels.ranks))
+    spellings = Spellings(ranks=dict(labels.ranks), value_labels=set(labels.value_labels))
     if categories.dtype.kind == "i" and not options.merges_labels:
         spellings.wholes = [categories.to_numpy()]
     else:
@@ -85,6 +85,11 @@ class KnownLevels:
     def _key(self, label: str) -> str:
         label = plainly(label) if self._joins_spellings else label
         return loosely(label) if self._merges else label
+
+    def are_codes_of(self, value_labels: Mapping[float, str]) -> bool:
+        """Whether the fit had the numbers that these labels stand for."""
+        pairs = [(spelt(code), label) for code, label in value_labels.items()]
+        return self.is_numbered and bool(bare_codes(pairs, self._levels))
 
     def name_of(self, label: str) -> str:
         return label if label in self._levels else self._by_key.get(self._key(label), label)

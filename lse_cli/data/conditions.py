@@ -12,6 +12,7 @@ from lse_cli.arrays import Flags, Floats, any_along
 from lse_cli.data.block import Block, labels_frame, numbers_frame
 from lse_cli.data.dates import period_of
 from lse_cli.data.evaluate import OPERATORS, Evaluator, compared
+from lse_cli.data.labels import is_plain_number
 from lse_cli.errors import RowError
 from lse_cli.formula.derived import column_name, derived_in, label_column, plain_names_in
 from lse_cli.formula.tree import (
@@ -127,9 +128,10 @@ class Conditions:
     def _date(self, column: str, text: Text) -> Number:
         storage = self._block.storage.get(column)
         if not (storage and storage.is_date):
+            start = "Leave out the quotes, or write" if is_plain_number(text.value.strip()) else "Write"
             raise self._fail(
                 f"{column} holds numbers, and cannot be compared with the text {show(text)}. "
-                f"Leave out the quotes, or write factor({quoted(column)}) == {show(text)} if they stand for labels."
+                f"{start} factor({quoted(column)}) == {show(text)} if they stand for labels."
             )
         days = days_since_1970(text.value)
         if days is None:

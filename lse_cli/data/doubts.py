@@ -10,7 +10,7 @@ from lse_cli.data.advice import date_format_option, has_undecoded_bytes, na_opti
 from lse_cli.data.dates import DOUBTFUL_YEARS, is_date_shape
 from lse_cli.data.decide import Judge
 from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting, Spellings
-from lse_cli.data.labels import is_plain_number, loosely, plainly
+from lse_cli.data.labels import bare_codes, is_plain_number, loosely, plainly
 from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
 from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import listing, shorten
@@ -38,6 +38,7 @@ def misfits(judge: Judge) -> Iterator[Doubt]:
             (first, _), (second, later) = sorted(stored.items(), key=lambda pair: pair[1])[:2]
             cause = f"column '{name}' is stored as {second} here, but as {first} before. Save it with one type."
             yield Doubt(later.row, name, cause)
+        yield from _numbers_in_other_files(name, seen, judge)
         word = seen.first(Fact.WORD, Fact.YES_NO, Fact.PERIOD)
         if (
             kind is ColumnKind.NUMBERS
@@ -67,6 +68,22 @@ def doubts(judge: Judge) -> Iterator[Doubt]:
             yield from _date_doubts(name, seen, judge)
         if name in judge.evidence.spellings:
             yield from _label_doubts(name, seen, judge)
+
+
+def _numbers_in_other_files(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
+    """Some files have True or a date where the others have 1 or a count of days. As labels, each level would be two."""
+    evidence, spellings = judge.evidence, judge.evidence.spellings.get(name, Spellings())
+    if len(evidence.by_table) < 2 or judge.schema.columns[name].pattern or not evidence.numbers(name):
+        return
+    if spellings.value_labels or (judge.options.labels == "keep" and judge.kinds[name] is ColumnKind.LABELS):
+        return
+    files = [columns[name] for columns in evidence.by_table.values()]
+    for fact, what in ((Fact.YES_NO, "truth values"), (Fact.DATE, "dates")):
+        is_the_rest = seen.rows(fact) + evidence.numbers(name) == evidence.cells(name)
+        is_apart = not any(file.rows(fact) and file.rows(Fact.NUMBER) for file in files)
+        if is_the_rest and is_apart and (first := seen.first(fact)):
+            cause = f"column '{name}' holds {what} here, but numbers in another file. Save it with one type."
+            yield Doubt(first.row, name, cause)
 
 
 def _words_among_values(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
@@ -180,6 +197,10 @@ def _label_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Dou
         if codes and 2 * len(codes) > len(texts.union(map(str, spellings.distinct_wholes().tolist()))):
             cause = f"NA in column '{name}' may be a code like {min(codes)}, or a missing value."
             yield Doubt(na.row, name, f"{cause} Use --na '' if it is a code, or --na NA if it is missing.")
+    levels = texts.union(map(str, spellings.distinct_wholes().tolist())) if spellings.value_labels else texts
+    for code, label in bare_codes(spellings.value_labels, levels):
+        cause = f"in column '{name}', {code} has the value label '{shorten(label)}' in one file and none in another."
+        yield Doubt(None, name, f"{cause} Save all the files with the labels, or all without.")
     if not options.labels and (pair := _alike(spellings)):
         cause = f"column '{name}' has both '{shorten(pair[0])}' and '{shorten(pair[1])}'."
         yield Doubt(None, name, f"{cause} Use --labels merge if they are one level, or --labels keep if they are two.")

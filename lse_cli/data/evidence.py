@@ -105,9 +105,11 @@ class Spellings:
     wholes: list[Ints] = field(default_factory=list)  # plain whole numbers, which never become a string each
     counts: Counter[str] = field(default_factory=Counter)  # of rows, only under --labels merge
     ranks: dict[str, float] = field(default_factory=dict)  # the order that the files give
+    value_labels: set[tuple[str, str]] = field(default_factory=set)  # as in Texts
 
     def add(self, other: Spellings) -> None:
         self.texts |= other.texts
+        self.value_labels |= other.value_labels
         self.counts.update(other.counts)
         self.ranks |= {name: max(rank, self.ranks.get(name, rank)) for name, rank in other.ranks.items()}
         self.wholes += other.wholes

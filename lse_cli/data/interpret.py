@@ -163,7 +163,8 @@ class Interpretation:
             return survey
         if has_undecoded_bytes("".join(texts.texts)):
             row, _ = texts.first_of(np.flatnonzero(list(map(has_undecoded_bytes, texts.texts))))
-            self._faults.append(CellFault(row, name, f"column '{name}' has bytes that are not UTF-8. {NOT_UTF8}"))
+            advice = "Save it as UTF-8 text." if texts.is_stored else NOT_UTF8  # --encoding would not apply
+            self._faults.append(CellFault(row, name, f"column '{name}' has bytes that are not UTF-8. {advice}"))
         if texts.is_stored:
             for form, chosen in survey.forms.items():
                 if form != MISSING:
@@ -231,7 +232,9 @@ class Interpretation:
 
     def _categorised(self, name: str, parts: list[ColumnSample | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
-        only = parts[0]
+        only, known = parts[0], how.known_levels.get(name)
+        if known and isinstance(only, Numbers) and known.are_codes_of(only.value_labels):
+            parts = [only := replace(only, value_labels={}), *parts[1:]]
         needs_counts = how.options.merges_labels and not is_numbered  # to find the commonest spelling
         are_bare_numbers = len(parts) == 1 and not needs_counts
         if are_bare_numbers and isinstance(only, Numbers) and not only.value_labels and (wholes := only.as_wholes()):
@@ -244,12 +247,12 @@ class Interpretation:
             return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
 
         spelt = labels = overlaid(list(map(labels_of, parts)))
-        if name in how.known_levels:
-            labels = spelt.renamed(list(map(how.known_levels[name].name_of, spelt.texts)))
+        if known:
+            labels = spelt.renamed(list(map(known.name_of, spelt.texts)))
         elif how.options.merges_labels:
             labels = spelt.renamed([merged_key(label, is_numbered) for label in spelt.texts])
         categories = categories_of(labels.texts)
-        if name not in how.known_levels:
+        if not known:
             self._spellings[name] = spellings_of(spelt, categories, how.options)
         return labels.codes, categories
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
@@ -55,6 +55,12 @@ def plainly(label: str) -> str:
     plain = f"{Decimal(label):f}"
     plain = plain.rstrip("0").rstrip(".") if "." in plain else plain
     return "0" if plain == "-0" else plain
+
+
+def bare_codes(value_labels: Collection[tuple[str, str]], levels: Collection[str]) -> list[tuple[str, str]]:
+    """The pairs of code and label whose code is itself a level, which only a file without the labels can have given."""
+    names = {label for _, label in value_labels}
+    return sorted((code, label) for code, label in value_labels if code in levels and code not in names)
 
 
 def find_level(typed: str, levels: Sequence[str]) -> int | None:

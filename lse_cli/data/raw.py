@@ -30,6 +30,7 @@ class Texts:
     texts: list[str]
     is_stored: bool = False  # the file has types, and calls this text: it is labels, even if they look like numbers
     ranks: Mapping[str, float] = field(default_factory=dict)  # the order of the labels, if the file gives one
+    value_labels: set[tuple[str, str]] = field(default_factory=set)  # each code that became a label, with that label
 
     @staticmethod
     def of(cells: list[str]) -> Texts:
@@ -143,8 +144,11 @@ class Numbers:
             return self.as_texts()
         codes, distinct = pd.factorize(self.values)
         values = distinct.tolist()
-        names = [self.value_labels.get(value) or spelt(value) for value in values]
-        return Texts(codes, list(map(spelt, values)), ranks=dict(zip(names, values))).renamed(names)
+        texts, taken = list(map(spelt, values)), set(self.value_labels.values())
+        bare = [f"{text} (no label)" if text in taken else text for text in texts]  # another code's label may spell it
+        names = list(map(self.value_labels.get, values, bare))
+        pairs = {(text, name) for value, text, name in zip(values, texts, names) if value in self.value_labels}
+        return Texts(codes, texts, ranks=dict(zip(names, values)), value_labels=pairs).renamed(names)
 
 
 @dataclass
@@ -179,6 +183,10 @@ def spelt(value: float, remainder: float = np.nan) -> str:
     return str(int(value)) if value.is_integer() else repr(value)
 
 
+def _fraction(nanoseconds: float) -> str:
+    return f".{int(nanoseconds):09}".rstrip("0") if nanoseconds else ""
+
+
 def times_as_texts(times: Times) -> Texts:
     """In ISO's form, without a time of day that is zero."""
     seconds = np.nan_to_num(times.seconds).astype(np.int64)
@@ -187,11 +195,12 @@ def times_as_texts(times: Times) -> Texts:
     texts = []
     for stamp, second, nanoseconds in zip(whole.astype("M8[s]").astype(str).tolist(), whole, distinct.imag):
         day, _, clock = stamp.partition("T")
-        fraction = f".{int(nanoseconds):09}".rstrip("0") if nanoseconds else ""
-        if times.is_clock and second >= 0:
-            texts.append(f"{second // 3600:02}{clock[2:]}{fraction}")
+        if times.is_clock:
+            length, rest = divmod(abs(int(second) * 10**9 + int(nanoseconds)), 10**9)
+            sign = "-" if second < 0 else ""
+            texts.append(f"{sign}{length // 3600:02}:{length // 60 % 60:02}:{length % 60:02}{_fraction(rest)}")
         else:
-            texts.append(f"{day} {clock}{fraction}" if nanoseconds or second % SECONDS_A_DAY else day)
+            texts.append(f"{day} {clock}{_fraction(nanoseconds)}" if nanoseconds or second % SECONDS_A_DAY else day)
     return Texts(np.where(np.isnan(times.seconds), -1, codes), texts)
 
 

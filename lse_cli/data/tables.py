@@ -32,7 +32,7 @@ class Tables:
 
     @property
     def can_be_read_again(self) -> bool:
-        return all(pipe.is_kept for pipe in self._pipes)
+        return all(pipe.can_be_read_again for pipe in self._pipes)
 
     @property
     def is_cheap_to_read(self) -> bool:

@@ -180,6 +180,13 @@ class Predictor:
         ends = fitted - mean_margin, fitted + mean_margin, fitted - row_margin, fitted + row_margin
         return Predictions(fitted, std_error, *ends, status)
 
+    def first_unseen(self, block: Block, status: Ints) -> tuple[str, str] | None:
+        """A column, and a label of it that the fit did not have."""
+        for row in np.flatnonzero(status == RowStatus.UNSEEN_LEVEL)[:1]:
+            labels = ((name, str(block.categories(name)[block.codes(name)[row]])) for name in self.levels)
+            return next((name, label) for name, label in labels if label not in self._positions[name])
+        return None
+
     def _require_same_kinds(self, block: Block) -> None:
         for name in self.selection.used.numbers:
             is_date = name in block.storage and block.storage[name].is_date

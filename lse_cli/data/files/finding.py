@@ -14,10 +14,17 @@ from lse_cli.errors import InputError
 
 # Only what is plainly no data is passed over. Anything else is read or stops the run, so no rows are lost in silence.
 _NOT_DATA = re.compile(
-    r"~\$.*|(?:readme|licen[cs]e|makefile)(?:\.\w+)?|thumbs\.db|desktop\.ini"
+    r"~\$.*|(?:readme|licen[cs]e|makefile)(?:\.txt)?|thumbs\.db|desktop\.ini"
     r"|.*\.(?:md|rst|pdf|docx?|html?|png|jpe?g|svg|py|r|rmd|do|sh|ipynb|json|ya?ml|toml|crc|md5|sha256|sas7bcat)",
     re.IGNORECASE,
 )
+# An empty file of any other name is a marker, such as DONE.
+_NAMED_AS_DATA = re.compile(
+    r".*\.(?:[ct]sv|tab|txt|dat|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc|dta|z?sav|sas7bdat|xpt|gz|bz2|xz|zst|zip)",
+    re.IGNORECASE,
+)
+_COPY = re.compile(r"(.+)(?:~|\.(?:bak|backup|old|orig|tmp|part|crdownload))", re.IGNORECASE)
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}  # only these say which of a table's files are current
 _MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -48,8 +55,10 @@ def find_files(path: str) -> list[Found]:
 
 def is_data_file(relative_path: str) -> bool:
     """In a folder or a zip archive."""
-    names = relative_path.split("/")
-    return not any(map(_is_hidden, names)) and not _NOT_DATA.fullmatch(names[-1])
+    *folders, name = relative_path.split("/")
+    original = copy[1] if (copy := _COPY.fullmatch(name)) else name
+    is_hidden = _is_hidden(name) or any(_is_hidden(folder) for folder in folders if folder.strip("."))
+    return not is_hidden and not _NOT_DATA.fullmatch(original)
 
 
 def _is_hidden(name: str) -> bool:
@@ -62,6 +71,8 @@ def _walk(folder: str, below: str, above: frozenset[str]) -> Iterator[tuple[str,
         return
     for name in os.listdir(folder):
         path = os.path.join(folder, name)
+        if name in _LOGS:
+            yield below + name, (LocalFile.of(path), 0)
         if _is_hidden(name):
             continue
         with plain_failures(path):
@@ -73,8 +84,15 @@ def _walk(folder: str, below: str, above: frozenset[str]) -> Iterator[tuple[str,
 
 
 def _data_files(folder: str, files: Mapping[str, tuple[Origin, int | None]]) -> list[Found]:
+    for log in sorted(_LOGS.keys() & {part for name in files for part in name.split("/")}):
+        cause = f"holds a {_LOGS[log]} table, whose files may have stale rows"
+        raise InputError(f"{display_name(folder)} {cause}. Export the table as Parquet.")
     names = sorted(filter(is_data_file, files), key=lambda name: name.split("/"))
-    found = [Found(*files[name], _keys(name)) for name in names if files[name][1] != 0]
+    names = [name for name in names if files[name][1] != 0 or _NAMED_AS_DATA.fullmatch(name)]
+    for name in filter(_COPY.fullmatch, names):
+        cause = "looks like a backup or an unfinished copy"
+        raise InputError(f"{files[name][0].name} {cause}. Move it out of the folder, or name the files to read.")
+    found = [Found(*files[name], _keys(name)) for name in names]
     if not found:
         raise InputError(f"{display_name(folder)} is a folder without data files.")
     return found

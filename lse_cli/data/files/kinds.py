@@ -19,7 +19,7 @@ MOST_WORKBOOK_BYTES = 4 << 30  # unpacked. A full sheet of 30 columns takes abou
 _SIGNATURES: dict[bytes, Kind] = {
     rb"PK(?:\x03\x04|\x05\x06)": "zip",
     rb"\xd0\xcf\x11\xe0": "workbook",
-    rb"PAR1[\x00-\x08\x10-\x1f]": "parquet",
+    rb"PAR1(?:[\x00-\x08\x10-\x1f]|(?s:.{1,3})\0)": "parquet",  # an encrypted column starts with a length
     rb"ARROW1\0": "arrow",
     rb"\xff\xff\xff\xff": "arrow stream",
     rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0": "dta",
@@ -36,6 +36,7 @@ _UNREADABLE = {
     rb"%PDF-": "a PDF document",
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]": "a tar, 7z or rar archive",
     rb".{28}ENCRYPTED|\x1c\0{7}ENCRYPTED": "an encrypted SPSS file",
+    rb".{40,200}SPSS PORT FILE": "an SPSS portable file",
 }
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _START_BYTES = 512

@@ -51,7 +51,7 @@ def plain_failures(name: str, what: str = "archive") -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno and error.strerror:
             raise InputError(f"cannot read {name}: {os.strerror(error.errno)}.") from None
-        if "encrypt" in str(error).lower() or "password" in str(error).lower():
+        if any(word in str(error).lower() for word in ("encrypt", "decrypt", "password")):
             raise InputError(f"{name} is encrypted. Save it without a password.") from None
         raise InputError(f"{name}: the {what} is damaged or cut off. Fetch or save it again.") from None
 

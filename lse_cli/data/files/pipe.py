@@ -118,7 +118,7 @@ class Pipe(_OfThisProcess):
         """Standard input has no `path`. Any other is opened only when it is read, as that waits for its writer."""
         self.name, self._path = name, path
         self.size = 0  # so far
-        self.is_kept = True
+        self.can_be_read_again = True
         self._descriptor = -1 if path else 0
         self._has_ended = False
         self._held = bytearray()
@@ -133,7 +133,7 @@ class Pipe(_OfThisProcess):
 
     def release(self) -> None:
         """Once all of it has been copied elsewhere, which then serves every read."""
-        self.is_kept, self._held, self._copy = True, bytearray(), None
+        self.can_be_read_again, self._held, self._copy = True, bytearray(), None
 
     def read_at(self, position: int, buffer: memoryview) -> int:
         with self._lock:
@@ -157,7 +157,7 @@ class Pipe(_OfThisProcess):
                 select.select([self._descriptor], [], [])
         if self.size < HELD_BYTES:
             self._held += buffer[:count]
-        elif self.is_kept and count:
+        elif self.can_be_read_again and count:
             self._keep(buffer[:count])
         self.size += count
         return count
@@ -170,7 +170,7 @@ class Pipe(_OfThisProcess):
                 return
         except OSError:
             pass  # the copy is only a precaution
-        self.is_kept, self._copy = False, None
+        self.can_be_read_again, self._copy = False, None
 
 
 def standard_input() -> Pipe | OpenFile:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lse_cli.arrays import Flags
 from lse_cli.data.dates import Times
-from lse_cli.data.objects import texts_of_flags, with_remainders
+from lse_cli.data.objects import of_objects, texts_of_flags, with_remainders
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
 
 _SHORT_DECIMAL = 15  # characters, which a double surely holds
@@ -29,6 +29,8 @@ def of_arrow(array: Any) -> Raw | None:
         return _of_dictionary(array.cast(pa.large_string()).dictionary_encode())
     if types.is_binary(kind) or types.is_large_binary(kind):  # as old writers store text
         return _of_dictionary(array.dictionary_encode())
+    if getattr(kind, "extension_name", None) == "arrow.uuid":
+        return of_objects([cell and str(cell) for cell in array.to_pylist()], are_stored=True)
     if types.is_boolean(kind):
         return texts_of_flags(array.fill_null(False).to_numpy(zero_copy_only=False), _is_missing(array))
     if types.is_decimal(kind):

@@ -12,6 +12,7 @@ from lse_cli.errors import InputError
 
 Corner: TypeAlias = tuple[int, int]  # a row and a column, from 0
 
+_ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -25,7 +26,14 @@ class Sheet:
 class Workbook:
     def __init__(self, name: str, file: IO[bytes]) -> None:
         self._name, self._file = name, file
-        self._book = calamine.CalamineWorkbook.from_filelike(file)
+        try:
+            self._book = calamine.CalamineWorkbook.from_filelike(file)
+        except calamine.CalamineError:  # given no path, it does not tell a password from damage
+            file.seek(0)
+            if _ENCRYPTED_XLSX in file.read():
+                raise InputError(f"{name} is encrypted. Save it without a password.") from None
+            cause = "the workbook is damaged or cut off, or has a password"
+            raise InputError(f"{name}: {cause}. Fetch or save it again.") from None
         sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         self.names = [sheet.name for sheet in sheets]
         self.visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]

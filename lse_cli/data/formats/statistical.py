@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
 from itertools import count
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +23,8 @@ from lse_cli.errors import InputError
 
 _PROGRAMS = {"dta": "Stata", "sav": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
 _BLOCKS_A_CHUNK = 5  # to reach a chunk of a compressed file, the library unpacks all before it
-_TRANSPORT_RECORD = 80  # bytes. The format has no count of rows, so only this shows that it was cut off
+_TRANSPORT_RECORD = 80  # bytes
+_TRANSPORT_HEADER = re.compile(rb"HEADER RECORD\*{7}OBS(?:V8|  )   HEADER RECORD!{7}")  # the last before a table's rows
 _STATA_EPOCH = _SAS_EPOCH = -3653 * SECONDS_A_DAY  # 1960-01-01
 _SPSS_EPOCH = -141_428 * SECONDS_A_DAY  # 1582-10-14
 
@@ -39,10 +42,13 @@ _CLOCKS = {
     "Stata": [_Clock(r"%-?t[cC].*", 1e-3, _STATA_EPOCH), _Clock(r"%-?t?d.*", SECONDS_A_DAY, _STATA_EPOCH)],
     "SPSS": [_Clock(r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", 1, _SPSS_EPOCH), _Clock(r"[DM]?TIME", 1, None)],
     "SAS": [
-        _Clock(r"DATETIME|DATEAMPM|MDYAMPM|DTDATE|NLDATM|(?:[BE]|IS)8601D[NTXZ]", 1, _SAS_EPOCH),
-        _Clock(r"(?:DDMMYY|MMDDYY|YYMMDD|YYMM|MMYY|YYQ)[BCDNPS]?|(?:[BE]|IS)8601DA", SECONDS_A_DAY, _SAS_EPOCH),
-        _Clock(r"(?:NL)?DATE|WEEKDAT[EX]|WORDDAT[EX]|MONYY|YYMON|JULIAN", SECONDS_A_DAY, _SAS_EPOCH),
-        _Clock(r"TIME|TIMEAMPM|HHMM|MMSS|TOD|(?:[BE]|IS)8601TM", 1, None),
+        _Clock(r"DATETIME|DATEAMPM|MDYAMPM|NLDATM[A-Z]*|EURDFDT|(?:[BE]|IS)8601(?:D[NTXZ]|LX)", 1, _SAS_EPOCH),
+        _Clock(r"DT(?:DATE|MONYY|WKDATX|YEAR|YYQC)", 1, _SAS_EPOCH),
+        _Clock(r"(?:DDMMYY|MMDDYY|YYMMDD|YYMM|MMYY|YYQR?)[BCDNPS]?|(?:[BE]|IS)8601DA", SECONDS_A_DAY, _SAS_EPOCH),
+        _Clock(r"DATE|NLDATE[A-Z]*|EURDF[A-Z]+|WEEKDAT[EX]|WORDDAT[EX]|MONYY|YYMON|JULIAN", SECONDS_A_DAY, _SAS_EPOCH),
+        # These show only a part of the date that is stored.
+        _Clock(r"YEAR|QTRR?|MONTH|MONNAME|(?:YY)?WEEK[UVW]|(?:WEEK|JUL)?DAY|DOWNAME", SECONDS_A_DAY, _SAS_EPOCH),
+        _Clock(r"TIME|TIMEAMPM|NLTIM(?:E|AP)|HOUR|HHMM|MMSS|TOD|(?:[BE]|IS)8601(?:T[MXZ]|LZ)", 1, None),
     ],
 }
 
@@ -61,21 +67,61 @@ class _File:
         """The columns and the metadata."""
         library = optional_library("pyreadstat", "formats", self.origin.name, f"a {self.what}")
         with opened(self.origin, self.what) as file:
-            if self.kind == "xport" and file.seek(0, os.SEEK_END) % _TRANSPORT_RECORD:
-                raise EOFError
-            file.seek(0)
             source = self.origin.path if isinstance(self.origin, LocalFile) else file
             try:
                 read = getattr(library, f"read_{self.kind}")
                 columns, metadata = read(source, output_format="dict", encoding=self.encoding, **settings)
             except (UnicodeError, library.ReadstatError) as error:
                 if isinstance(error, UnicodeError) or "convert string" in str(error):
-                    advice = "Name it, as in --encoding cp1252 for a file from Windows."
-                    raise InputError(
-                        f"{self.origin.name}: its text is not in the encoding it states. {advice}"
-                    ) from None
+                    cause = f"the {self.what} is damaged, or its text is not in"
+                    advice = "the encoding it states. For a sound file from Windows, try --encoding cp1252"
+                    raise InputError(f"{self.origin.name}: {cause} {self.encoding or advice}.") from None
                 raise
         return columns, metadata
+
+    def require_whole(self, metadata: Any) -> None:
+        """The library reads what there is, and does not say if that is less or more than one table."""
+        with opened(self.origin, self.what) as file:
+            if self.kind == "xport":
+                _check_transport(self.origin.name, file, sum(metadata.variable_storage_width.values()))
+            elif self.kind == "dta" and file.read(1) == b"<":
+                file.seek(-64, os.SEEK_END)  # with room for stray bytes after the tag
+                if b"</stata_dta>" not in file.read():
+                    raise EOFError
+            elif self.kind == "dta" and set(metadata.variable_to_label.values()) - set(metadata.value_labels):
+                # Before Stata 13 there is no closing tag, and a sound file too may name labels that it lacks.
+                file.seek(0)
+                import_module("pyreadstat").read_dta(
+                    watched := _Watched(file), metadataonly=True, output_format="dict", encoding=self.encoding
+                )
+                if watched.fell_short:
+                    raise EOFError
+
+
+class _Watched:
+    """A file that notes if a read got only part of what it asked for."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.seek, self.tell = file, file.seek, file.tell
+        self.fell_short = False
+
+    def read(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self.fell_short |= 0 < len(data) < size
+        return data
+
+
+def _check_transport(name: str, file: IO[bytes], row_bytes: int) -> None:
+    """The format has no count of rows. They run to the end of the file, where blanks fill the last record."""
+    starts, size = [], 0
+    for records in iter(partial(file.read, _TRANSPORT_RECORD << 14), b""):
+        starts += [size + header.start() + _TRANSPORT_RECORD for header in _TRANSPORT_HEADER.finditer(records)]
+        size += len(records)
+    if len(starts) > 1:
+        raise InputError(f"{name} is a SAS transport file with {len(starts)} tables. Export the one you need alone.")
+    file.seek(size - (size - starts[0]) % row_bytes)
+    if size % _TRANSPORT_RECORD or file.read().strip(b" "):
+        raise EOFError
 
 
 @dataclass(frozen=True)
@@ -90,6 +136,7 @@ class StatisticalTable(StoredTable):
     def __init__(self, origin: Origin, kind: str, encoding: str | None) -> None:
         self._file = _File(origin, kind, encoding)
         _, metadata = self._file.read(metadataonly=True)
+        self._file.require_whole(metadata)
         self._rows = metadata.number_rows
         self.names = Names(origin.name, metadata.column_names)
         self._variables = [
