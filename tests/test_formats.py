@@ -29,6 +29,7 @@ from odf import table as ods
 from odf import text as ods_text
 from reading import Pickling, fifo, read, source_of, use_small_blocks
 
+import lse_cli
 from lse_cli.data.source import Columns
 from lse_cli.errors import InputError
 from lse_cli.executor import Threads
@@ -206,6 +207,26 @@ def test_a_merged_cell_fills_its_range(tmp_path):
 def test_times_in_a_sheet_are_days(tmp_path):
     rows = [["t", "d"], [time(6), datetime(1970, 1, 2, 12)], [timedelta(hours=36), "1970-01-04"]]
     assert read(workbook(tmp_path, data=rows), "t d").columns == {"t": [0.25, 1.5], "d": [1.5, 3]}
+
+
+def test_a_merged_label_of_a_summary_is_still_one(tmp_path):
+    with pytest.raises(InputError, match="'Mean' looks like a summary"):
+        read(
+            workbook(
+                tmp_path, "A5:B5", data=[["id", *ROWS[0]], *([7, *row] for row in ROWS[1:]), ["Mean", None, 2, 20]]
+            ),
+            "y x",
+        )
+
+
+def test_a_sheet_may_have_an_index_and_numbers_for_names(tmp_path):
+    assert read(workbook(tmp_path, data=[[None, 2020, 2021], [0, 1.5, 2], [1, 2.5, 7]]), "2021")["2021"] == [2, 7]
+
+
+def test_a_zero_in_an_unnamed_column_of_a_sheet_is_a_value(tmp_path):
+    path = workbook(tmp_path, data=[["y", None, "x"], *[[1, None, 2]] * 200, [1, 0, 2]])
+    with pytest.raises(lse_cli.LseError, match="a column without a name"):
+        lse_cli.fit("y ~ .", path)
 
 
 def test_a_workbook_too_large_to_hold_is_refused(tmp_path, monkeypatch):
@@ -421,6 +442,11 @@ def test_parquet_with_a_plain_footer_may_be_encrypted(tmp_path):
 def test_a_folder_keeps_a_table_of_licences_and_passes_over_markers(tmp_path):
     files = {"license.csv": b"y\n1\n", "LICENSE.txt": b"MIT", "README.md~": b"Hi", "DONE": b"", "z.csv": b"y\n2\n"}
     assert read(write_folder(tmp_path, files), "y")["y"] == [1, 2]
+
+
+def test_an_empty_part_is_in_order_if_spark_completed_the_write(tmp_path):
+    files = {"part-0.csv": b"", "part-1.csv": b"y\n2\n", "_SUCCESS": b""}
+    assert read(write_folder(tmp_path, files), "y")["y"] == [2]
 
 
 def test_a_member_of_an_archive_may_start_with_a_dot_and_a_slash(table):

@@ -25,6 +25,7 @@ _NAMED_AS_DATA = re.compile(
 )
 _COPY = re.compile(r"(.+)(?:~|\.(?:bak|backup|old|orig|tmp|part|crdownload))", re.IGNORECASE)
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}  # only these say which of a table's files are current
+_SUCCESS = "_SUCCESS"  # Spark's word that a write was completed. Some of its parts may be empty
 _MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -71,7 +72,7 @@ def _walk(folder: str, below: str, above: frozenset[str]) -> Iterator[tuple[str,
         return
     for name in os.listdir(folder):
         path = os.path.join(folder, name)
-        if name in _LOGS:
+        if name in _LOGS or name == _SUCCESS:
             yield below + name, (LocalFile.of(path), 0)
         if _is_hidden(name):
             continue
@@ -88,7 +89,8 @@ def _data_files(folder: str, files: Mapping[str, tuple[Origin, int | None]]) -> 
         cause = f"holds a {_LOGS[log]} table, whose files may have stale rows"
         raise InputError(f"{display_name(folder)} {cause}. Export the table as Parquet.")
     names = sorted(filter(is_data_file, files), key=lambda name: name.split("/"))
-    names = [name for name in names if files[name][1] != 0 or _NAMED_AS_DATA.fullmatch(name)]
+    is_complete = _SUCCESS in files
+    names = [name for name in names if files[name][1] != 0 or (_NAMED_AS_DATA.fullmatch(name) and not is_complete)]
     for name in filter(_COPY.fullmatch, names):
         cause = "looks like a backup or an unfinished copy"
         raise InputError(f"{files[name][0].name} {cause}. Move it out of the folder, or name the files to read.")
