@@ -14,6 +14,8 @@ from lse_cli.machine import default_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SPARE_SLOTS = 2  # finished items that may wait for their turn while every thread works on another
+
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
 
@@ -29,7 +31,7 @@ class Threads:
     """The executor of this machine."""
 
     def run(self, work: Callable[[Item], Result], parts: Iterable[Iterable[Item]]) -> Iterator[Result]:
-        return ordered_map(work, chain.from_iterable(parts))
+        return ordered_map(work, chain.from_iterable(parts), at_once=True)
 
 
 @contextmanager
@@ -80,7 +82,7 @@ class _Pool(Generic[Item, Result]):
     def __init__(self, work: Callable[[Item], Result], source: Iterator[Item]) -> None:
         self._work, self._source = work, source
         self._outcomes: SimpleQueue[Future[Result] | None] = SimpleQueue()
-        self._free_slots, self._fetching = Semaphore(1), Lock()
+        self._free_slots, self._fetching = Semaphore(_SPARE_SLOTS), Lock()
 
     def results(self, threads: int) -> Iterator[Result]:
         started = list(filter(None, (self._start_thread() for _ in range(threads))))

@@ -11,6 +11,8 @@ import pytest
 from conftest import close
 from oracle import LeastSquares, quartiles
 
+from lse_cli.exact.decimals import count_long
+
 ROWS = 60
 
 
@@ -144,3 +146,11 @@ def test_a_difference_that_was_rounded_is_dependent_in_any_column_order(lse, tab
 def test_results_beyond_the_range_of_doubles_are_refused(lse, table):
     assert "Rescale" in lse.error("fit", "y ~ x", table(y=["1e200", "3e200", "2e200"], x=[1, 2, 3]))
     assert "Rescale" in lse.error("fit", "y ~ x", table(y=["1e-200", "3e-200", "2e-200"], x=[1, 2, 3]))
+
+
+def test_long_values_are_counted_as_their_shortest_spelling_says():
+    rng = np.random.default_rng(5)
+    sizes = rng.uniform(1, 10, 40_000) * 10.0 ** rng.integers(-30, 30, 40_000) * rng.choice([-1, 1], 40_000)
+    values = np.array([float(f"{size:.{digits}g}") for size, digits in zip(sizes, rng.integers(13, 18, 40_000))])
+    is_short = [float(f"{value:.15g}") == value or (value.is_integer() and abs(value) < 2**53) for value in values]
+    assert count_long(values) == is_short.count(False)

@@ -115,7 +115,7 @@ def test_a_dot_does_not_pass_over_a_column_that_looked_empty(table):
 
 
 def test_a_cell_may_be_long_without_a_lasting_change_for_short_ones(table):
-    limit = csv.field_size_limit()
+    csv.field_size_limit(limit := 1 << 17)
     read(table(HEADER + ROWS), "y")
     assert csv.field_size_limit() == limit
     assert len(read(table(HEADER + '1,2,"' + "a" * (limit + 1) + '"\n'), "note")["note"][0]) == limit + 1

@@ -51,8 +51,7 @@ class Contrasts:
 
     def __init__(self, solution: Solution, functions: Sequence[LinearFunction]) -> None:
         self.solution, self.functions, self._span = solution, functions, solution.span
-        reciprocals = [1 / self._span.gram.lengths[column] for column in self._span.columns]
-        self._whole = WholeCombinations([function.multipliers for function in functions], reciprocals)
+        self._whole = WholeCombinations([function.multipliers for function in functions], self._span.inverse_lengths)
         self._shifts = bigs(max(map(abs, row), default=1).bit_length() - 1 for row in self._whole.multipliers)
         self.units = [unit * (1 << shift) if shift else unit for unit, shift in zip(self._whole.units, self._shifts)]
         self.directions = self._times(self._span.basis)  # LT: functions × rank

@@ -129,6 +129,10 @@ class Span:
         return len(self.kept)
 
     @cached_property
+    def inverse_lengths(self) -> list[Fraction]:
+        return [1 / self.gram.lengths[column] for column in self.columns]
+
+    @cached_property
     def basis_as_floats(self) -> Floats:
         return to_floats(self.basis, self.bits)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -125,7 +126,13 @@ class Block:
 
 def numbers_frame(names: Sequence[str], values: Floats) -> pd.DataFrame:
     """`values` is columns × rows, and is not copied."""
-    return pd.DataFrame(values.T, columns=pd.Index(np.array(names, object), dtype=object), copy=False)
+    return pd.DataFrame(values.T, columns=_index_of(tuple(names)), copy=False)
+
+
+@lru_cache(maxsize=16)  # every block has the same
+def _index_of(names: tuple[str, ...]) -> pd.Index[Any]:
+    index: pd.Index[Any] = pd.Index(np.array(names, object), dtype=object)
+    return index
 
 
 def labels_frame(columns: Mapping[str, tuple[Ints, Categories]], size: int) -> pd.DataFrame:

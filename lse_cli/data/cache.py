@@ -39,9 +39,21 @@ class RowCache(ABC):
     def keep(self, work: Callable[[ExactBlock], Floats], most_rows: int) -> Passes:
         """Numbers worked out from the rows, for several passes of their own."""
         chunks: Spool[Floats] = Spool()
-        for chunk in self.scan(work, most_rows):
+        for chunk in _joined(self.scan(work, most_rows)):
             chunks.append(chunk, chunk.nbytes)
         return lambda look: ordered_map(look, chunks)
+
+
+def _joined(chunks: Iterable[Floats]) -> Iterator[Floats]:
+    """Fewer and longer ones, since a pass costs some time for each."""
+    waiting: list[Floats] = []
+    for chunk in chunks:
+        waiting.append(chunk)
+        if sum(map(len, waiting)) >= _MOST_ROWS:
+            yield np.concatenate(waiting)
+            waiting = []
+    if waiting:
+        yield np.concatenate(waiting)
 
 
 class NoRows(RowCache):

@@ -223,7 +223,8 @@ def _alike(spellings: Spellings) -> tuple[str, str] | None:
     texts = spellings.texts
     are_numbers = all(map(is_plain_number, texts))
     joined = "".join(texts)
-    if not are_numbers and joined.isascii() and joined == joined.lower() and "." not in joined:
+    only_case_matters = not are_numbers and joined.isascii() and "." not in joined
+    if only_case_matters and len(set(map(str.lower, texts))) == len(texts):  # quick, for a great many IDs
         return None
     key = plainly if are_numbers else loosely
     changed = sorted((new, text) for text, new in zip(texts, map(key, texts)) if new != text)

@@ -29,6 +29,12 @@ class GroupSums:
 
     @staticmethod
     def of(codes: Sequence[Ints], values: Floats) -> GroupSums:
+        if len(codes) == 1 and len(codes[0]) and np.ptp(codes[0]) < len(codes[0]):  # close enough to need no hashing
+            lowest = codes[0].min()
+            ids = codes[0] - lowest
+            is_present = np.bincount(ids) > 0
+            sums = sums_by(ids, values, len(is_present))
+            return GroupSums([np.flatnonzero(is_present) + lowest], sums if is_present.all() else sums[:, is_present])
         ids, count = distinct(codes)
         rows = first_rows(ids, count)
         return GroupSums([column[rows] for column in codes], sums_by(ids, values, count))

@@ -224,10 +224,12 @@ def _like_data(through_header: list[Row], below: list[Row]) -> _Above:
         if not (is_whole and are_numbers and all(are_numbers)):
             break
         alike.append(row)
+    if not alike or len(numeric) > 1:
+        return _Above(len(alike), bool(alike))
     # Beside one column of numbers, a label that comes once may as well name a fact about the data: Year,2024.
-    labels = Counter(cell for row in (*alike, *below) for cell in row.cells if cell and not is_number(cell) if alike)
+    labels = Counter(cell for row in (*alike, *below) for cell in row.cells if cell and not is_number(cell))
     recurs = any(labels[cell] > 1 for row in alike for cell in row.cells)
-    return _Above(len(alike), bool(alike) and (len(numeric) > 1 or width == 1 or recurs))
+    return _Above(len(alike), recurs or width == 1)
 
 
 def _hint(names: list[str], below: list[Row], search: Search, lines_before: int) -> str:

@@ -272,7 +272,7 @@ class Interpretation:
             long[row] = count_long(values[row], self._remainders.get(how.numbers[row]))
         is_plain = np.array([name not in self._raw.columns for name in how.numbers], bool)
         counts = np.array([present * is_plain, present * (is_plain & (peaks > 0)), present, long])
-        tail = Tail.of(values, is_missing) if how.may_have_footer else None
+        tail = Tail.of(values, peaks, is_missing) if how.may_have_footer else None
         return Summary(dict(self._seen), self._spellings, counts, tail), fixed if is_missing is None else None
 
 

@@ -93,7 +93,9 @@ class Selection:
         for reason, gaps in unknown.items():
             left_out[reason] = left_out.get(reason, False) | gaps
         left_out = {reason: gaps & is_in_data for reason, gaps in left_out.items() if gaps.any()}
-        is_kept = is_in_data & ~np.any(list(left_out.values()), axis=0)
+        is_kept = is_in_data.copy()
+        for gaps in left_out.values():
+            is_kept &= ~gaps
         if self.weights:
             left_out[ZERO_WEIGHT] = weights_of(self.weights, conditions, is_kept) == 0
             is_kept &= ~left_out[ZERO_WEIGHT]

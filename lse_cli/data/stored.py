@@ -10,11 +10,11 @@ from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
 from lse_cli.data.table import ColumnRequest, Layout, Names, RawRows, Remarks
 from lse_cli.errors import InputError, shorten
 
-CELLS_A_BLOCK = 400_000  # enough to make Python's share of the work small
+CELLS_A_BLOCK = 800_000  # enough to make Python's share of the work small
 
 
 def rows_a_block(columns: int) -> int:
-    return max(CELLS_A_BLOCK // max(3, columns), 2)
+    return max(CELLS_A_BLOCK // max(6, columns), 2)
 
 
 class StoredTable:

@@ -26,15 +26,19 @@ class Tail:
     peaks: Floats
 
     @staticmethod
-    def of(values: Floats, is_missing: Flags | None) -> Tail | None:
-        """`values` is columns × rows, with 0 where one `is_missing`."""
+    def of(values: Floats, peaks: Floats, is_missing: Flags | None) -> Tail | None:
+        """`values` is columns × rows, with 0 where one `is_missing`. `peaks` are those of all the rows."""
         row = values.shape[1] - 1
         if is_missing is not None and is_missing[:, row].all():
             row = int(np.flatnonzero(~is_missing.all(axis=0)).max(initial=-1))
         if row < 0 or not len(values):
             return None
+        last, above = values[:, row].copy(), values[:, :row]
+        if (is_peak := np.abs(last) == peaks).any():
+            peaks = peaks.copy()
+            peaks[is_peak] = peaks_of(above[is_peak])
         with np.errstate(all="ignore"):
-            return Tail(row, values[:, row].copy(), values[:, :row].sum(axis=1), peaks_of(values[:, :row]))
+            return Tail(row, last, above.sum(axis=1), peaks)
 
     def after(self, earlier: Tail | None, first_row: int) -> Tail:
         tail = replace(self, row=first_row + self.row)

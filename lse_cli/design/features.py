@@ -12,7 +12,7 @@ from lse_cli.formula.tree import Node
 Feature: TypeAlias = tuple[tuple[int, int], ...]  # pairs of an atom's position and its power
 CONSTANT: Feature = ()
 
-_SLICE_LIMBS = 1 << 21
+_SLICE_LIMBS = 7 << 19
 
 
 def feature_of(powers: Iterable[tuple[int, int]]) -> Feature:

@@ -28,7 +28,7 @@ from lse_cli.formula.tree import Node
 
 Result = TypeVar("Result")
 
-_VALUES_A_SLICE = 1 << 19
+_VALUES_A_SLICE = 1 << 20
 
 
 class SufficientStats:

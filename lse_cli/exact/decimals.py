@@ -25,7 +25,7 @@ _MOST_PLACES = 22  # 10²² is the last power of ten that a double holds
 _POWERS = np.array([float(10**exponent) for exponent in range(309)])
 _SCALES = [ONE, *(Fraction(1, 10**places) for places in range(1, _MOST_PLACES + 1))]
 _SAMPLE = 24
-_CACHED_VALUES = 1 << 15
+_CACHED_VALUES = 1 << 17
 _MOST_DECADES = 40  # a value so far below its column's largest is taken as its double, which no result can show
 _POWER_SLACK = 4e-16  # the rounding of a power of ten past 10²², and of two products with it
 
@@ -33,6 +33,10 @@ _POWER_SLACK = 4e-16  # the rounding of a power of ten past 10²², and of two p
 _FIRST_DECADE = np.floor((np.arange(2048) - 1023) * np.log10(2)).astype(np.int64)
 _FIRST_DECADE[0] = 0  # zero
 _DECADE_END = np.array([float(f"1e{decade + 1}") for decade in _FIRST_DECADE.tolist()])
+# And a power of ten that makes all its short decimals whole and below 2·10¹⁵; or NaN, if a double holds no such power.
+_POWER_FOR_SHORT = np.array(
+    [_POWERS[places] if 0 <= places <= _MOST_PLACES else np.nan for places in (_DIGITS - 1 - _FIRST_DECADE).tolist()]
+)
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,9 @@ def peaks_of(values: Floats) -> Floats:
 
 def count_long(values: Floats, remainders: Floats | None = None) -> int:
     """How many of one column's values are neither decimals of up to 15 digits nor known in full."""
-    is_short = _fifteen_digits(values)[2]
-    return len(values) - int(np.count_nonzero(is_short | _is_whole(values, remainders)))
+    unknown = values if remainders is None else values[np.isnan(remainders)]
+    candidates = unknown[_may_be_short(unknown)]
+    return len(unknown) - int(np.count_nonzero(_fifteen_digits(candidates)[2] | _is_whole(candidates, None)))
 
 
 def recover(
@@ -165,6 +170,16 @@ def _fifteen_digits(values: Floats) -> tuple[Floats, Ints, Flags]:
         decimals = map("{:.0f}e{}".format, integers[near].tolist(), (-places[near]).tolist())
         is_short[near] = np.fromiter(map(float, decimals), float, len(near)) == values[near]
     return integers, places, is_short
+
+
+def _may_be_short(values: Floats) -> Flags:
+    """A quick test that every whole number and short decimal passes, and about one other double in eight."""
+    powers = _POWER_FOR_SHORT.take(values.view(np.int64) >> 52, mode="wrap")  # the sign bit wraps away
+    rounded = np.multiply(values, powers)
+    np.rint(rounded, out=rounded)
+    rounded /= powers
+    is_off: Flags = np.abs(rounded - values) > 0
+    return ~is_off
 
 
 def _is_whole(values: Floats, remainders: Floats | None) -> Flags:

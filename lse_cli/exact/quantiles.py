@@ -77,7 +77,7 @@ def _look(searches: list[_Search], known_bits: int, chunk: Floats) -> list[tuple
             findings.append((chunk[rows], None))
         else:
             tally = np.bincount(digits[rows, known_bits // _DIGIT_BITS])
-            occurring = np.flatnonzero(tally)
+            occurring = np.flatnonzero(tally > 0)
             findings.append((occurring, tally[occurring]))
     return findings
 

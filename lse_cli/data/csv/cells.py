@@ -60,18 +60,17 @@ def read_cells(
 
     kinds: dict[Any, str] = dict(zip(frame.columns.tolist(), (dtype.kind for dtype in frame.dtypes.tolist())))
     plain, unsound = _plain_numbers(frame, numbers, kinds)
-    others = {position: _distinct(frame[position].to_numpy(), position in labels) for position in texts}
-    for position in unsound:
-        is_integer = kinds[position] in "iu"
-        others[position] = Numbers.of(frame[position].to_numpy(), is_stored=False) if is_integer else None
-    if again := [position for position, column in others.items() if column is None]:
-        has_room = all(position in unsound for position in again)
-        others |= _as_text(records, again, has_room)
+    arrays = {position: frame[position].to_numpy() for position in (*types, *unsound)}
+    found = {position: _distinct(arrays[position], position in labels) for position in texts}
+    found |= {at: Numbers.of(arrays[at], is_stored=False) for at in unsound if kinds[at] in "iu"}
+    others = {position: column for position, column in found.items() if column}
+    if again := [position for position in (*texts, *unsound) if position not in others]:
+        others |= _as_text(records, again, may_have_fixed_width=set(again).isdisjoint(texts))
     fractional = [position for position in numbers if kinds[position] == "f" and position not in others]
-    lacking = _maybe_empty(frame[last].to_numpy()) if records.lines is None else np.empty(0, np.intp)
-    return ParsedColumns(
-        len(frame), plain, fractional, {at: column for at, column in others.items() if column}, lacking
-    )
+    lacking: Ints = np.empty(0, np.intp)
+    if records.lines is None:
+        lacking = _maybe_empty(arrays[last] if last in arrays else plain[numbers.index(last)])
+    return ParsedColumns(len(frame), plain, fractional, others, lacking)
 
 
 def _as_text(records: Records, positions: list[int], may_have_fixed_width: bool) -> dict[int, Texts | Numbers]:
@@ -102,7 +101,7 @@ def _parse(records: Records, positions: Collection[int], **settings: Any) -> pd.
         raise
     except (ValueError, IndexError) as error:
         raise (MemoryError if "out of memory" in str(error) else UnevenRows)() from None
-    has_columns = np.array_equal(frame.columns, sorted(positions))  # after a short first row, pandas may give others
+    has_columns = list(map(int, frame.columns)) == sorted(positions)  # after a short first row, pandas may give others
     if not has_columns or (records.lines is not None and len(frame) != len(records.lines)):
         raise UnevenRows
     return frame
@@ -125,8 +124,16 @@ def _plain_numbers(frame: pd.DataFrame, numbers: Sequence[int], kinds: dict[int,
             if kinds[position] in "if":
                 values[row] = frame[position].to_numpy()
     values = np.ascontiguousarray(values)
+    if len(parsed) == len(numbers) and _are_all_moderate(values):
+        return values, []
     largest = np.fmax(np.fmax.reduce(values, axis=1, initial=0), -np.fmin.reduce(values, axis=1, initial=0))
     return values, [at for at, peak in zip(numbers, largest.tolist()) if peak >= WHOLE or kinds[at] not in "if"]
+
+
+def _are_all_moderate(values: Floats) -> bool:
+    """A quick proof, in one pass, which fails on a gap."""
+    with np.errstate(all="ignore"):
+        return bool(np.vdot(values, values) < WHOLE**2)
 
 
 def _maybe_empty(cells: NDArray[Any]) -> Ints:

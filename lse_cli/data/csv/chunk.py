@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import islice
 
@@ -95,9 +95,9 @@ class Chunk:
 
     def _cells(self, request: ColumnRequest) -> tuple[Records, ParsedColumns | None]:
         """Parse first, and check each row only if something then looks amiss."""
-        cut, dialect, cells = self.cut, self.dialect, None
-        has_quotes = dialect.has_quotes and b'"' in cut.data
-        is_plain = not (cut.repeats_header or has_quotes or len(cut.data) > limits.LINE_BYTES)
+        cut, cells = self.cut, None
+        dialect = replace(self.dialect, has_quotes=cut.may_have_quotes)
+        is_plain = not (cut.repeats_header or cut.may_have_quotes or len(cut.data) > limits.LINE_BYTES)
         if dialect.is_regular and is_plain and b"\0" not in cut.data:
             records = Records(tidied(cut.data) if BYTE_ORDER_MARK[:1] in cut.data else cut.data, dialect)
             with suppress(UnevenRows):

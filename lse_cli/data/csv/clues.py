@@ -53,7 +53,7 @@ def _has_commas(data: bytes, separator: str) -> bool:
 def _peek(records: Records, positions: list[int], thousands: str | None) -> tuple[Fact | None, int, Sighting]:
     """The most telling cell of the first rows, and its column. Mostly the very first row will do."""
     found = _most_telling(records, positions, 1, thousands)
-    is_point_safe = records.dialect.separator == "," and b'"' not in records.data  # no comma can speak against it
+    is_point_safe = records.dialect.separator == "," and not records.dialect.has_quotes  # no comma can speak against it
     if found[0] is Fact.PROVES_MARK or is_point_safe:
         return found
     return _most_telling(records, positions, min(_ROWS_PEEKED_AT, 2 + _CELLS_PEEKED_AT // len(positions)), thousands)

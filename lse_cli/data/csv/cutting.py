@@ -24,10 +24,9 @@ _END_OF_FILE = b"\x1a"  # Ctrl-Z, from CP/M and DOS
 
 def block_size(fields: int, row_bytes: float) -> int:
     """Parsing takes memory by the cell and the row, and time by the column. These are the quickest sizes that fit."""
-    if fields < 4:
-        return 1 << 20
     if fields < 60:
-        return round(min(max(400_000 * row_bytes / fields, 2 << 20), 6 << 20))
+        rows = min(560_000 / fields, 170_000)
+        return round(min(max(rows * row_bytes, 1 << 20), (2 if fields < 4 else 6) << 20))
     if fields < 600:  # cells of one digit are too many, and those of 17 digits have too many limbs, for more
         return 5 << 20 if 6 < row_bytes / fields < 12 else 3 << 20
     return 8 << 20
@@ -36,6 +35,7 @@ def block_size(fields: int, row_bytes: float) -> int:
 @dataclass(frozen=True)
 class Cut:
     data: bytes  # whole rows, ending with a line end
+    may_have_quotes: bool
     repeats_header: bool
     is_last: bool
     bytes_read: int
@@ -61,11 +61,12 @@ class Cutter:
             kept, end = self._edges(buffer)
             if repeats_header:
                 self._refuse_second_table(buffer, kept)
-            if not is_surely_unquoted(buffer, end, self._dialect):
+            has_quotes = self._has_quotes(buffer)
+            if has_quotes and not is_surely_unquoted(buffer, end, self._dialect):
                 buffer = tidied(buffer)
                 end = self._before_open_quote(buffer[: self._edges(buffer)[1]])
             if data := buffer[:end]:
-                yield Cut(data, repeats_header, False, stream.new_bytes())
+                yield Cut(data, has_quotes, repeats_header, False, stream.new_bytes())
                 buffer, nearby = buffer[end:], (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:]
             refuse_endless_line(buffer)
         yield from self._last_cut(buffer, nearby)
@@ -85,7 +86,7 @@ class Cutter:
             self._refuse_second_table(buffer, end)
         if self._skip_footer != 0:
             self._refuse_summaries(data, (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:])
-        yield Cut(data, repeats_header, True, self._stream.new_bytes())
+        yield Cut(data, self._has_quotes(data), repeats_header, True, self._stream.new_bytes())
 
     def _completed(self, buffer: bytes) -> bytes:
         """The end of the file, with a line end."""
@@ -127,6 +128,9 @@ class Cutter:
         while end and len(quotes.opens) and quotes.cover(np.array([end - 1]))[0]:
             end = data.rfind(b"\n", 0, quotes.opens[np.searchsorted(quotes.opens, end) - 1]) + 1
         return end
+
+    def _has_quotes(self, data: bytes) -> bool:
+        return self._dialect.has_quotes and b'"' in data
 
     def _has_header(self, data: bytes) -> bool:
         """The search for one byte is far quicker than for all of it, and most data lack one or another."""

@@ -45,7 +45,7 @@ def is_surely_unquoted(data: bytes, end: int, dialect: Dialect) -> bool:
     An even run of quotes changes nothing. An odd one after ordinary text closes a field or is itself text.
     """
     for _ in range(_RUNS_LOOKED_AT):
-        end = last = data.rfind(b'"', 0, end) if dialect.has_quotes else -1
+        end = last = data.rfind(b'"', 0, end)
         if last < 0:
             return True
         while end and data[end - 1] == ord('"'):

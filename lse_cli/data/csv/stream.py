@@ -42,7 +42,7 @@ class TextStream:
             while data.endswith(b"\\") and not self.is_exhausted and (len(data) - len(data.rstrip(b"\\"))) % 2:
                 data += self._read(buffer, 1)
             data = _ESCAPED.sub(lambda found: b'""' if found[1] == b'"' else b"\\", data)
-        return buffer + data
+        return b"".join([buffer, data])  # unlike +, this lets other threads run
 
     def _read(self, buffer: bytes, size: int) -> bytes:
         with plain_failures(self._name):

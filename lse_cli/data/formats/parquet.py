@@ -17,11 +17,12 @@ from lse_cli.data.formats.arrow import names_of, open_natively
 from lse_cli.data.formats.arrow_columns import of_arrow
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
 from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
+from lse_cli.machine import default_threads
 
 _WHAT = "Parquet file"
 _BLOCKS_A_PART = 16  # small row groups are read together, as each part opens the file anew
 _BUFFER_BYTES = 1 << 14  # so that a column is read a page at a time, and not a whole row group
-_MOST_LANES = 16
+_LANES_A_THREAD = 2  # enough that one is mostly free. Each costs Python time for every block
 
 
 class ParquetTable(StoredTable):
@@ -29,6 +30,7 @@ class ParquetTable(StoredTable):
 
     def __init__(self, origin: Origin, size: int) -> None:
         self._origin, self._size = origin, size
+        self._lanes = _LANES_A_THREAD * default_threads()
         with ExitStack() as stack, plain_failures(origin.name, _WHAT):
             file = ParquetFile(open_natively(origin, stack))
             self._schema, groups = file.schema_arrow, range(file.num_row_groups)
@@ -40,7 +42,7 @@ class ParquetTable(StoredTable):
         texts = [field.name for field in fields.values() if field.type in (pa.string(), pa.large_string())]
         columns = {position: field.name for position, field in fields.items()}
         rows, row_bytes = sum(self._group_rows[group] for group in groups), self._size / sum(self._group_rows)
-        return _RowGroups(self._origin, self.names, columns, texts, groups, rows, step, row_bytes)
+        return _RowGroups(self._origin, self.names, columns, texts, groups, rows, step, row_bytes, self._lanes)
 
     def head(self, request: ColumnRequest) -> RawRows:
         for group, rows in enumerate(self._group_rows):
@@ -68,6 +70,7 @@ class _RowGroups:
     rows: int
     step: int  # the rows of a block
     row_bytes: float  # for the progress
+    lanes: int
 
     def __iter__(self) -> Iterator["_Batch"]:
         reader = _Reader(self)
@@ -92,7 +95,8 @@ class _Reader:
                 page_checksum_verification=True,
             )
         names = list(dict.fromkeys(part.columns.values()))
-        self._lanes = [_Lane(file, part, names[first::_MOST_LANES]) for first in range(min(len(names), _MOST_LANES))]
+        lanes = min(len(names), part.lanes)
+        self._lanes = [_Lane(file, part, names[first::lanes]) for first in range(lanes)]
 
     def take(self, start: int) -> dict[str, Any]:
         """The columns of the block with that first row."""
