@@ -121,6 +121,8 @@ def test_comparisons_and_the_functions_of_several_arguments_are_rs(lse):
         ("y ~ lag(x)", 2, "no lags"),
         ("y ~ L.x", 1, "no lags"),
         ("y ~ i.a", 1, "factor(a)"),
+        ("y ~ x [aw=z]", 2, "use --weights z."),
+        ("y ~ x [pweight = z]", 2, "--weights z --se hc1"),
         ("y ~ a##b", 2, "a * b"),
         ("y ~ b %in% a", 2, "a / b"),
         ("y ~ x | a | x ~ z", 2, "no instruments"),

@@ -155,3 +155,13 @@ except lse_cli.LseError:
 assert state() == before and "click" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+def test_a_column_in_the_index_is_pointed_out():
+    frame = pd.read_csv(CARS).set_index("wt")
+    with pytest.raises(lse_cli.LseError, match="index has wt: call reset_index"):
+        lse_cli.fit("mpg ~ wt", frame)
+
+
+def test_an_experiment_by_group_says_what_is_a_factor():
+    assert "Factor: cyl   Covariate: I(wt)" in str(lse_cli.anova("mpg ~ cyl + I(wt)", CARS, by="am"))

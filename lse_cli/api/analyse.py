@@ -132,7 +132,7 @@ def _of_all_rows(job: Job, resolved: Resolved, executor: Executor) -> Result:
 
         report.verdict, report.has_violation = diagnosis(analysis).verdict, diagnosis(analysis).has_violation
     if job.command is ANOVA:
-        report.preamble = _what_is_a_factor(stats)
+        report.preamble = _what_is_a_factor(stats, with_levels=True)
     result = Result(report, Style(job.options.digits, job.options.level))
     if job.options.save:
         result = replace(result, model=_saved(job, analysis))
@@ -147,8 +147,11 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
     from lse_cli.api.by_group import GroupOutcome, by_group
 
     store = _new_store(job)
+    preamble: list[str] = []
 
     def outcome_of(stats: SufficientStats) -> GroupOutcome:
+        if job.command is ANOVA:
+            preamble[:] = _what_is_a_factor(stats, with_levels=False)  # each group has levels of its own
         analysis, notes = _analysis(job, resolved, stats, store)
         outcome = GroupOutcome(analysis.model.n, notes, lags=_lags_used(job, analysis))
         if job.command is BLUE_CHECK:
@@ -171,7 +174,7 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
     always = [spec for spec in job.tables if job.options.tables is not None or not spec.applies]
     grouped = by_group(resolved, job.tables, always, _needs_rows(job), store, advised)
     report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows, grouped.lags)
-    by = ":".join(resolved.by)
+    report.preamble, by = preamble, ":".join(resolved.by)
     if job.command is BLUE_CHECK:
         report.has_violation = bool(grouped.violating)
         report.verdict = "No violation was detected in any group that could be fitted."
@@ -204,9 +207,9 @@ def _report(job: Job, tables: list[Table], notes: list[Note], rows: int, lags: i
     return Report(job.command.name, job.formula.text, tables, notes, rows, settings=settings)
 
 
-def _what_is_a_factor(stats: SufficientStats) -> list[str]:
+def _what_is_a_factor(stats: SufficientStats, with_levels: bool) -> list[str]:
     plan = stats.plan
-    factors = [f"{name} ({len(factor.levels):,} levels)" for name, factor in stats.factors.items()]
+    factors = [name + f" ({len(factor.levels):,} levels)" * with_levels for name, factor in stats.factors.items()]
     covariates = [show(variable) for variable in stats.spec.formula.variables if not plan.factor_of(variable)]
     lists = {"Factor": factors, "Covariate": covariates}
     return ["   ".join(f"{kind}{'s' * (len(names) > 1)}: {', '.join(names)}" for kind, names in lists.items() if names)]

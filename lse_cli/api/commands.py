@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from lse_cli.formula.tree import Node, RowNumber, names_in, walk
 from lse_cli.tables.declaration import Kind, TableSpec, tables_of
 
 _MOST_CLUSTERS = 3
+_STATA_WEIGHTS = re.compile(r"\[([apf])w(?:eights?)? *= *(\w+)\]$")
 # `--get` takes a field from the first table that has it, so these keep their order. Other tables follow.
 _SEARCH_ORDER = (
     *("coefficients", "model", "residual_summary", "rank", "aliases", "vif", "covariance", "moments", "anova"),
@@ -82,6 +84,7 @@ class Job:
     def of(command: Command, formula: str, keywords: Mapping[str, Any]) -> Job:
         require(isinstance(formula, str), "the formula comes first, as text: 'y ~ x'.")
         options = Options.of(keywords, command.keywords)
+        _refuse_stata_weights(formula, options.weights)
         names = [name for name in ("weights", "variance", "rival_weights") if options.is_given(name)]
         try:
             job = Job(
@@ -260,3 +263,10 @@ class Job:
         if options.back_transform:
             has_means = "means" in self.default_tables or "means" in (options.tables or ())
             require(has_means, "--back-transform is for means. Add --means FACTOR, or give it to lse predict.")
+
+
+def _refuse_stata_weights(formula: str, weights: str | None) -> None:
+    if found := _STATA_WEIGHTS.search(formula.strip()) or _STATA_WEIGHTS.match(f"[{(weights or '').strip('[] ')}]"):
+        kind, column = found.groups()
+        require(kind != "f", "lse has no frequency weights. Repeat each row as often as it counts.")
+        raise UsageError(f"for Stata's [{kind}w={column}], use --weights {column}{' --se hc1' * (kind == 'p')}.")

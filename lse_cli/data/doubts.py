@@ -73,7 +73,8 @@ def doubts(judge: Judge) -> Iterator[Doubt]:
 def _numbers_in_other_files(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
     """Some files have True or a date where the others have 1 or a count of days. As labels, each level would be two."""
     evidence, spellings = judge.evidence, judge.evidence.spellings.get(name, Spellings())
-    if len(evidence.by_table) < 2 or judge.schema.columns[name].pattern or not evidence.numbers(name):
+    has_types = None in judge.separators.values()  # text files say the same however they are split
+    if len(evidence.by_table) < 2 or not has_types or judge.schema.columns[name].pattern or not evidence.numbers(name):
         return
     if spellings.value_labels or (judge.options.labels == "keep" and judge.kinds[name] is ColumnKind.LABELS):
         return

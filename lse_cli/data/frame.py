@@ -1,6 +1,6 @@
 """pandas DataFrames: as a table to read, and as the form of results in Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from lse_cli.data.objects import of_objects, texts_of_flags
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
 from lse_cli.data.stored import StoredPiece, StoredTable, rows_a_block
 from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Names, RawRows
+from lse_cli.errors import listing
 
 NAME = "the DataFrame"
 DataFrame = pd.DataFrame  # for the layers above, which do not import pandas
@@ -24,9 +25,11 @@ def to_frame(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> pd.DataFram
 class FrameTable(StoredTable):
     is_cheap_to_read = True
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, wanted: Collection[str]) -> None:
         self._frame = frame
-        self.names = Names(NAME, [str(name).strip() for name in frame.columns.tolist()])
+        in_index = [str(name) for name in frame.index.names if name in wanted and name not in frame.columns]
+        hint = f"Its index has {listing(in_index)}: call reset_index() first." if in_index else ""
+        self.names = Names(NAME, [str(name).strip() for name in frame.columns.tolist()], hint=hint)
         self._arrays: dict[int, Any] = {}
 
     def _piece(self, request: ColumnRequest, start: int, stop: int) -> StoredPiece:

@@ -82,6 +82,8 @@ def _design_notes(model: LinearModel) -> list[Note]:
         advice = "Use another --coding" if design.coding == "none" else "Drop a term"
         advice += "" if model.absorbed else ", or add a --constraint"
         cause = f"X is singular: {describe_dependence(model)}."
+        if design.has_empty_cells:
+            cause += " Some combinations of levels have no rows."
         notes.append(
             Note(
                 "rank_deficient", f"{cause} The data cannot separate these effects, so {columns} no estimate. {advice}."
