@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from queue import SimpleQueue
@@ -42,6 +42,11 @@ def thread_count(count: int | None) -> Iterator[None]:
         yield
     finally:
         _thread_count.reset(token)
+
+
+def without_threads() -> AbstractContextManager[None]:
+    """For many small items, on which threads would mostly wait for the GIL. The user's choice still holds."""
+    return thread_count(_thread_count.get() or 1)
 
 
 def ordered_map(

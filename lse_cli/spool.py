@@ -60,12 +60,12 @@ class Spool(Generic[Item]):
     def __init__(self) -> None:
         self._scratch = _Scratch()
         self._held: list[Item] = []
-        self._total_bytes = 0
+        self.nbytes = 0
         self._part_sizes: list[list[int]] = []
 
     def append(self, item: Item, size: int) -> None:
-        self._total_bytes += size
-        if self._total_bytes <= IN_MEMORY_BYTES:
+        self.nbytes += size
+        if self.nbytes <= IN_MEMORY_BYTES:
             self._held.append(item)
             return
         arrays: list[pickle.PickleBuffer] = []

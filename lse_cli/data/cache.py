@@ -24,6 +24,7 @@ from lse_cli.spool import Spool
 Result = TypeVar("Result")
 
 _MOST_ROWS = 1 << 17
+_SMALL_BLOCK_BYTES = 250_000  # on these, as from many small files, threads would mostly wait for the GIL
 _SINGLE_PRECISION = 2**24  # a float32 holds every whole number up to here
 
 
@@ -64,7 +65,7 @@ class NoRows(RowCache):
 class SpooledRows(RowCache):
     def __init__(self) -> None:
         self._blocks: Spool[PackedBlock] = Spool()
-        self.size = 0
+        self.size = self._count = 0
 
     @staticmethod
     def of(rows: RowCache, levels: Mapping[str, int]) -> SpooledRows:
@@ -79,9 +80,12 @@ class SpooledRows(RowCache):
         packed.ids, packed.offset, packed.position = ids, offset, self.size
         self._blocks.append(packed, packed.nbytes)
         self.size += packed.size
+        self._count += 1
 
     def scan(self, work: Callable[[ExactBlock], Result], most_rows: int) -> Iterator[Result]:
-        return ordered_map(work, (part for packed in self._blocks for part in packed.unpacked().slices(most_rows)))
+        parts = (part for packed in self._blocks for part in packed.unpacked().slices(most_rows))
+        are_small = self._count > 1 and self._blocks.nbytes < _SMALL_BLOCK_BYTES * self._count
+        return map(work, parts) if are_small else ordered_map(work, parts)
 
 
 @dataclass(frozen=True)

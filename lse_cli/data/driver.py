@@ -1,6 +1,7 @@
 """The one Source, for every kind of file: guess a schema, read, decide, and read again if the guess was wrong."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext
 from math import inf
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from lse_cli.data.scan import Scan, WrongGuess
 from lse_cli.data.source import Columns, Reading
 from lse_cli.data.tables import Tables
 from lse_cli.errors import InputError, LseError, RowError
-from lse_cli.executor import Executor
+from lse_cli.executor import Executor, without_threads
 
 Result = TypeVar("Result")
 Total = TypeVar("Total")
@@ -64,7 +65,8 @@ class Driver:
         for attempt in range(1, _MOST_PASSES + 1):
             self._scan = scan = Scan(self._tables, plan, guess, trusted_rows, executor)
             try:
-                return _folded(scan, work, fold), Findings(scan)
+                with without_threads() if self._tables.are_small else nullcontext():
+                    return _folded(scan, work, fold), Findings(scan)
             except WrongGuess as wrong:
                 guess = wrong.better
                 trusted_rows = inf if scan.is_complete or attempt >= _MOST_EARLY_RESTARTS else scan.size

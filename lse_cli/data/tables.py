@@ -6,6 +6,8 @@ from threading import Lock
 from lse_cli.data.files.pipe import Pipe
 from lse_cli.data.table import InputTable
 
+_SMALL_BYTES = 500_000
+
 
 class Tables:
     def __init__(
@@ -29,6 +31,11 @@ class Tables:
 
     def __iter__(self) -> Iterator[InputTable]:
         return map(self.__getitem__, range(len(self._openers)))
+
+    @property
+    def are_small(self) -> bool:
+        """On average. Then most of the work on each is Python's."""
+        return self.total_bytes is not None and self.total_bytes < _SMALL_BYTES * len(self._openers)
 
     @property
     def can_be_read_again(self) -> bool:

@@ -59,7 +59,8 @@ class CsvTable:
         self.names = header.names
         self._dialect = _dialect_of(header, self.separator, pieces, options)
         # Thousands of files may be open at once, so each keeps little.
-        self._sample = "\0".join(row.cell(at) for row in header.sample[:HEAD_ROWS] for at in range(self._dialect.width))
+        width = self._dialect.width
+        self._sample = "\0".join("\0".join((row.cells + [""] * width)[:width]) for row in header.sample[:HEAD_ROWS])
         self._header = replace(header, sample=[])
 
     def head(self, request: ColumnRequest) -> RawRows:
