@@ -41,6 +41,8 @@ def joined(*parts):
         (HEADER + ROWS.replace("ok", '"hi\n#tag"', 1) + ROWS[:-3] + '"code\n```"\n', False),
         (HEADER + ROWS + ROWS.replace("ok", '"12 High St, 4, b\nOslo, Norway, EU"', 3), False),
         ((HEADER + ROWS + "# run 2\n" + ROWS).replace(",", " "), True),
+        ("Site,North,\nYear,,\n" + HEADER + ROWS * 2, False),
+        (HEADER + ROWS + ROWS.replace("ok", '"Flat 4, Rose Court\n12, 3, High Street, Leeds"', 1), False),
         (HEADER + ROWS + HEADER + ROWS, True),
         ((("\ufeff# part\n" + HEADER + "kg,1/s,\n" + ROWS) * 2).replace("\n", "\r\n"), True),
         ((HEADER + ROWS + "# wet\n" + HEADER + ROWS).replace(",", "  "), True),
@@ -66,6 +68,9 @@ def test_an_untidy_file_gives_all_its_rows_and_no_others(table, content, is_note
         (HEADER + ROWS + "\0" * 40 + ROWS, "line 62: .*NUL"),
         (HEADER + ROWS + "1,2,o" + "\0" * 512 + "k\n" + ROWS, "line 62: .*NUL"),
         ("1,2,a\n3,,b\n5,6,c\n" + HEADER + ROWS, "line 4: the header stands below"),
+        ("1,2,a\nNA,,b\n" + HEADER + ROWS, "line 3: the header stands below"),
+        (HEADER + ROWS + '1,2,"Bob\nNA,,Cy\n3,4,Ed"\n', "line 62: a quote opens"),
+        ((HEADER + ROWS + '1,2,"Bob\n3,4,Ed"\n').replace(",", " "), "line 62: a quote opens"),
         ("1,2,ok\n" + HEADER + ROWS, "line 2: the header stands below"),
         ("y,x\n" + ROWS.replace("ok", "7"), "line 2: .*row names"),
         ("y,x\n" + ROWS.replace(".5", "").replace("ok", "7") + "0,1,7\n", "line 2: .*row names"),
@@ -159,8 +164,25 @@ def test_a_fact_above_the_header_is_noted_since_it_could_be_a_row(table):
     assert found["y"] == [1, 2] and "above the header" in found.notes["rows_skipped"]
 
 
+def test_a_padded_fact_above_a_wider_table_is_no_row(table):
+    assert read(table("Site,North,\nYear,2024,\nplot,x,y\na,1,2\nb,2,5\n"), "y x")["y"] == [2, 5]
+
+
+def test_a_small_total_stops_if_no_other_number_speaks_against_it(table):
+    with pytest.raises(InputError, match="sum of those above"):
+        read(table(site=[*"abc" * 3, "All"], y=[1, 2, 3] * 3 + [18]), "y site")
+
+
+def test_levels_that_look_like_a_footer_are_data(table):
+    shares = "g,kind,y\n" + "10%,total,4\n" * 2 + "10%,partial,3\n" * 2
+    assert read(table(shares), "y")["y"] == [4, 4, 3, 3]
+    by_sex = "sex,y\n" + "Male,1\nFemale,2\nTotal,3\n" * 2 + "Source: census\n"
+    assert read(table(by_sex), "y", skip_footer=1).reading.size == 6
+
+
 def test_a_row_or_a_header_may_start_with_a_hash(table):
     assert read(table("# made in May\n#N/A,1,2\n#ff0000,3,5\n3,4,4\n"), "c2", no_header=True)["c2"] == [1, 3, 4]
+    assert read(table("#T 300\n1 2\n2 4\n"), "c2", no_header=True)["c2"] == [2, 4]
     assert read(table("#id,g\nx1,a\nx2,b\n"), "g")["g"] == ["a", "b"]
 
 

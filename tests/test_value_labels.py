@@ -45,12 +45,17 @@ def test_an_old_file_may_name_labels_that_it_lacks(tmp_path, table):
     assert read(table(before + b"j0\0" + after), factors="k").levels["k"] == ["1", "2", "5"]
 
 
-@pytest.mark.parametrize("labels", [LABELS, {1: "2"}, {1: "2010", 2: "2020"}])
+@pytest.mark.parametrize("labels", [LABELS, {1: "2010", 2: "2020"}])
 def test_labelled_rows_are_predicted_from_a_fit_on_codes_or_labels(lse, tmp_path, table, labels):
     path, model = labelled(tmp_path, labels), tmp_path / "model.json"
     for fitted_on in (table(ROWS), path):
         assert lse("fit", "y ~ factor(k)", fitted_on, "--save", model).status == 0
         assert lse.report("predict", model, path).column("predictions", "fitted") == close(MEANS)
+
+
+def test_predict_stops_if_codes_and_labels_both_fit(lse, tmp_path, table):
+    lse("fit", "y ~ factor(k)", table(ROWS), "--save", model := tmp_path / "model.json")
+    assert "both the codes and their value labels" in lse.error("predict", model, labelled(tmp_path, {1: "2"}))
 
 
 def test_codes_given_to_a_fit_on_labels_are_named(lse, tmp_path, table):

@@ -15,6 +15,7 @@ from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberFo
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts, spelt
 from lse_cli.data.survey import MISSING, ColumnSample
+from lse_cli.errors import InputError
 
 _PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
@@ -86,10 +87,16 @@ class KnownLevels:
         label = plainly(label) if self._joins_spellings else label
         return loosely(label) if self._merges else label
 
-    def are_codes_of(self, value_labels: Mapping[float, str]) -> bool:
+    def are_codes_of(self, value_labels: Mapping[float, str], column: str) -> bool:
         """Whether the fit had the numbers that these labels stand for."""
         pairs = [(spelt(code), label) for code, label in value_labels.items()]
-        return self.is_numbered and bool(bare_codes(pairs, self._levels))
+        do_codes_fit = self.is_numbered and bool(bare_codes(pairs, self._levels))
+        if do_codes_fit and any(label in self._levels and label != code for code, label in pairs):
+            raise InputError(
+                f"in column '{column}', both the codes and their value labels are levels of the model. "
+                "Save the column as the plain levels that are meant."
+            )
+        return do_codes_fit
 
     def name_of(self, label: str) -> str:
         return label if label in self._levels else self._by_key.get(self._key(label), label)

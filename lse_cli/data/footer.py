@@ -30,19 +30,22 @@ def summary_footer(
     """
     labels, start = [], None
     words: list[str] = []  # of the unbroken run of summaries that ends the table, or nearly
-    counted_rows = 0
+    has_seen_numbers, data_rows = False, 0
     for back, cells in enumerate(rows, 1):
         filled = [cell.strip() for cell in cells if cell.strip()]
-        is_counted = any(map(is_number, filled)) and not _COMPANION.fullmatch(filled[0].lower())
-        counted_rows += is_counted
-        labels.append(next((cell for cell in filled[: None if counted_rows <= 1 else 1] if cell[0].isalpha()), ""))
+        searched = filled[:1] if has_seen_numbers else filled  # the last row's label may stand in any column
+        labels.append(next((cell for cell in searched if cell[0].isalpha()), ""))
+        has_numbers = any(map(is_number, filled))
+        has_seen_numbers |= has_numbers
+        may_be_data = has_numbers and not (_COMPANION.fullmatch(filled[0].lower()) and occurs_once(filled[0]))
+        data_rows += may_be_data
         word = labels[-1].rstrip(": ").lower()
-        if _TOTAL.fullmatch(word) or (
-            (_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])
-        ):
+        # Recurring totals are subtotals. But whoever has skipped a footer has seen them, and may filter them.
+        is_total = _TOTAL.fullmatch(word) and (not skipped or occurs_once(labels[-1]))
+        if is_total or ((_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])):
             words.append(word)
             start = back if _are_summaries(words) else start
-        elif is_counted and counted_rows > _ROWS_AFTER_A_TOTAL:
+        elif may_be_data and data_rows > _ROWS_AFTER_A_TOTAL:
             break
     if not start:
         return None
@@ -59,8 +62,9 @@ def total_cause(columns: Sequence[str], rows: int, skipped: int) -> str:
     return f"this row has the sum of those above it in {listing(columns, 4)}. {_summary_advice(rows, skipped)}"
 
 
-def footer_cause(text: str, rows: int) -> str:
-    return f"'{shorten(text)}' stands below the last number. Correct it, or use --skip-footer {rows} if it is a footer."
+def footer_cause(text: str, rows: int, skipped: int) -> str:
+    option = f"--skip-footer {rows + skipped}"
+    return f"'{shorten(text)}' stands below the last number. Correct it, or use {option} if it is a footer."
 
 
 def _are_summaries(words: list[str]) -> bool:

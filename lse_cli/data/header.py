@@ -130,7 +130,7 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
     def merit(position: int) -> _Merit:
         row = rows[position]
         if has_none:
-            return _Merit(0, _starts_data(row, width))
+            return _Merit(0, _starts_data(row, later, width))
         if row.is_comment and not _may_be_names(row, rows[position + 1 : position + 2], width, wanted):
             return _Merit(0, False)
         names = row.cells + (_uncommented(row, width)[:1] if row.is_comment else [])
@@ -156,10 +156,11 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
     )
 
 
-def _starts_data(row: Row, width: int) -> bool:
+def _starts_data(row: Row, later: list[Row], width: int) -> bool:
     """In a file without a header. A row may well start with #N/A or #ff0000."""
     if row.is_comment:
-        return len(row.cells) == width and not row.is_remark and any(map(is_number, row.cells))
+        fits_column = is_missing_mark(row.cells[0]) or not _holds_numbers(later, 0)
+        return len(row.cells) == width and fits_column and not row.is_remark and any(map(is_number, row.cells))
     return len(row.cells) == width or row.filled > 1 or row.is_data
 
 
@@ -216,18 +217,21 @@ def _like_data(through_header: list[Row], below: list[Row]) -> _Above:
     """The rows directly above the header that have numbers just where those below it do."""
     width = usual_width(below) if below else 0
     numeric = [at for at in range(width) if _holds_numbers(below, at)] if len(through_header) > 1 else []
-    alike = []
+    alike, most_numbers = [], 0
     for after, row in pairwise(reversed(through_header)):
         are_numbers = [is_number(cell) for at in numeric if _is_filled(cell := row.cell(at))]
-        has_labels = all(row.cell(at) or not below[0].cell(at) for at in range(width) if at not in numeric)
-        is_whole = row.end == after.start and len(row.cells) == width and has_labels and not row.is_comment
-        if not (is_whole and are_numbers and all(are_numbers)):
+        if row.end != after.start or len(row.cells) != width or row.is_comment or not all(are_numbers):
             break
-        alike.append(row)
-    if not alike or len(numeric) > 1:
-        return _Above(len(alike), bool(alike))
-    # Beside one column of numbers, a label that comes once may as well name a fact about the data: Year,2024.
-    labels = Counter(cell for row in (*alike, *below) for cell in row.cells if cell and not is_number(cell))
+        # Without its labels, a row may be names over groups of columns, such as years.
+        has_labels = all(row.cell(at) or not below[0].cell(at) for at in range(width) if at not in numeric)
+        if are_numbers and has_labels:
+            alike.append(row)
+            most_numbers = max(most_numbers, len(are_numbers))
+    if most_numbers != 1:
+        return _Above(len(alike), most_numbers > 1)
+    # Beside one number, a label that comes once may as well name a fact about the data: Year,2024.
+    rows = (*alike, *below)
+    labels = Counter(cell for row in rows for cell in row.cells if _is_filled(cell) and not is_number(cell))
     recurs = any(labels[cell] > 1 for row in alike for cell in row.cells)
     return _Above(len(alike), recurs or width == 1)
 

@@ -233,7 +233,7 @@ class Interpretation:
     def _categorised(self, name: str, parts: list[ColumnSample | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
         only, known = parts[0], how.known_levels.get(name)
-        if known and isinstance(only, Numbers) and known.are_codes_of(only.value_labels):
+        if known and isinstance(only, Numbers) and known.are_codes_of(only.value_labels, name):
             parts = [only := replace(only, value_labels={}), *parts[1:]]
         needs_counts = how.options.merges_labels and not is_numbered  # to find the commonest spelling
         are_bare_numbers = len(parts) == 1 and not needs_counts

@@ -177,9 +177,8 @@ class Scan:
         if (tail := self.evidence.tails.get(table)) and tail.row < fault.row and " " in fault.text:
             rows = self._rows_of(table).stop - tail.row - 1
             if rows <= LAST_ROWS:
-                cause = footer_cause(
-                    fault.text, rows + self.layouts[table].skipped_at_end + (self.plan.options.skip_footer or 0)
-                )
+                lines = rows + self.layouts[table].skipped_at_end
+                cause = footer_cause(fault.text, lines, self.plan.options.skip_footer or 0)
         yield Doubt(fault.row, fault.column, cause)
 
     def _total_rows(self) -> Iterator[Doubt]:

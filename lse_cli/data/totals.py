@@ -11,7 +11,7 @@ from lse_cli.exact.decimals import peaks_of
 
 _FEWEST_ROWS_FOR_TWO = 3  # above the total, if it holds in two columns or more
 _FEWEST_ROWS_FOR_ONE = 8
-_SMALLEST_WHOLE_FOR_ONE = 25  # a smaller whole number is too often the sum of its column by chance
+_SMALLEST_WHOLE_FOR_ONE = 25  # beside values that are no sums, a smaller whole number is too often one by chance
 _DOMINANCE = 2  # a total is over this many times any other value, which a chance match among signed values is not
 _DISPLAY_ROUNDING = 1e-3  # of one cell, relative to its size: a saved sheet has the total of the unrounded cells
 
@@ -57,4 +57,5 @@ class Tail:
         if is_total.sum() > 1:
             return is_total & (stands_out and rows_above >= _FEWEST_ROWS_FOR_TWO)
         is_small_whole: Flags = (np.abs(self.last) < _SMALLEST_WHOLE_FOR_ONE) & (np.rint(self.last) == self.last)
-        return is_total & ~is_small_whole & (stands_out and rows_above >= _FEWEST_ROWS_FOR_ONE)
+        is_chance: Flags = is_small_whole & (np.count_nonzero(self.peaks) > 1)
+        return is_total & ~is_chance & (stands_out and rows_above >= _FEWEST_ROWS_FOR_ONE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lse_cli.arrays import Flags, Ints
 from lse_cli.data.csv.dialect import BYTE_ORDER_MARK, SPACES, Dialect, count_lines, decoded
-from lse_cli.data.numbers import is_number
+from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.table import LineFault
 
 _RUNS_LOOKED_AT = 64
@@ -94,15 +94,22 @@ def _one_by_one(data: bytes, edges: bytes) -> Quotes:
     return Quotes(np.array(opens, np.intp), np.array(closes, np.intp), is_padded)
 
 
-def refuse_swallowed_rows(data: bytes, quotes: Quotes, spanning: Ints, separator: bytes, width: int) -> None:
-    """Two stray quotes would make one cell of all the rows between them. `spanning` are the fields of several lines."""
-    for start, close in zip(quotes.opens[spanning].tolist(), quotes.closes[spanning].tolist()) if width > 1 else ():
+def refuse_swallowed_rows(data: bytes, quotes: Quotes, spanning: Ints, dialect: Dialect, has_spaces: bool) -> None:
+    """Two stray quotes would make one cell of all the rows between them. `spanning` are the fields of several lines.
+
+    If the file `has_spaces` between its fields, those outside quotes have become tabs.
+    """
+    if dialect.named_width == 1:
+        return
+    separator = dialect.separator.encode()
+    for start, close in zip(quotes.opens[spanning].tolist(), quotes.closes[spanning].tolist()):
         text = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", close)]
-        rows = [line.split(separator) for line in text.split(b"\n") if line.strip()]
-        if min(map(len, rows)) < width:
+        rows = [line.split(None if has_spaces else separator) for line in text.split(b"\n") if line.strip()]
+        if min(map(len, rows)) < dialect.named_width:
             continue
         is_ditto = data[start + 1 : close].lstrip(b" ")[:1] in (separator, b"\n")
-        if is_ditto or _are_alike(rows):
+        # Lines of prose have separators too, but not just as many as a row, with numbers in the same places.
+        if is_ditto or (max(map(len, rows)) <= dialect.width and any(map(_are_numbers, zip(*rows)))):
             raise LineFault(
                 count_lines(data, start),
                 "a quote opens here, and would swallow the next rows. Use --quotes none if it is plain text "
@@ -110,8 +117,7 @@ def refuse_swallowed_rows(data: bytes, quotes: Quotes, spanning: Ints, separator
             )
 
 
-def _are_alike(rows: list[list[bytes]]) -> bool:
-    """Lines of prose have separators too, but not as many each, and with numbers in the same places."""
-    if len(set(map(len, rows))) > 1:
-        return False
-    return any(all(is_number(decoded(cell).strip()) for cell in column) for column in zip(*rows))
+def _are_numbers(column: tuple[bytes, ...]) -> bool:
+    """Two or more, and otherwise only gaps."""
+    filled = [cell for cell in map(str.strip, map(decoded, column)) if cell and not is_missing_mark(cell)]
+    return len(filled) > 1 and all(map(is_number, filled))

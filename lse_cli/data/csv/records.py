@@ -40,7 +40,7 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
         quotes = find_quotes(data, dialect)
     rows = _Rows(data, quotes, dialect)
     if options.quotes is None and len(rows.spanning_fields):
-        refuse_swallowed_rows(data, quotes, rows.spanning_fields, dialect.separator.encode(), dialect.named_width)
+        refuse_swallowed_rows(data, quotes, rows.spanning_fields, dialect, has_spaces)
 
     is_blank = rows.blank()
     is_skipped = rows.remarks(may_be_whole=has_spaces)  # there, a remark's words are fields

@@ -12,17 +12,17 @@ from lse_cli.data.files.pipe import Pipe, standard_input
 from lse_cli.data.files.remote import Url, display_name, is_url
 from lse_cli.errors import InputError
 
+_DATA_ENDING = (
+    r"\.(?:[ct]sv|tab|dat|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc|dta|z?sav|sas7bdat|xpt|gz|bz2|xz|zst|zip)"
+)
 # Only what is plainly no data is passed over. Anything else is read or stops the run, so no rows are lost in silence.
 _NOT_DATA = re.compile(
-    r"~\$.*|(?:readme|licen[cs]e|makefile)(?:\.txt)?|thumbs\.db|desktop\.ini"
+    rf"~\$.*|(?:readme|licen[cs]e|makefile)(?!{_DATA_ENDING}$)(?:\.\w+)?|thumbs\.db|desktop\.ini"
     r"|.*\.(?:md|rst|pdf|docx?|html?|png|jpe?g|svg|py|r|rmd|do|sh|ipynb|json|ya?ml|toml|crc|md5|sha256|sas7bcat)",
     re.IGNORECASE,
 )
 # An empty file of any other name is a marker, such as DONE.
-_NAMED_AS_DATA = re.compile(
-    r".*\.(?:[ct]sv|tab|txt|dat|xls[xmb]?|ods|parquet|pq|arrows?|feather|ipc|dta|z?sav|sas7bdat|xpt|gz|bz2|xz|zst|zip)",
-    re.IGNORECASE,
-)
+_NAMED_AS_DATA = re.compile(rf".*(?:{_DATA_ENDING}|\.txt)", re.IGNORECASE)
 _COPY = re.compile(r"(.+)(?:~|\.(?:bak|backup|old|orig|tmp|part|crdownload))", re.IGNORECASE)
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}  # only these say which of a table's files are current
 _SUCCESS = "_SUCCESS"  # Spark's word that a write was completed. Some of its parts may be empty
@@ -85,15 +85,15 @@ def _walk(folder: str, below: str, above: frozenset[str]) -> Iterator[tuple[str,
 
 
 def _data_files(folder: str, files: Mapping[str, tuple[Origin, int | None]]) -> list[Found]:
-    for log in sorted(_LOGS.keys() & {part for name in files for part in name.split("/")}):
+    if log := min(_LOGS.keys() & {part for name in files for part in name.split("/")}, default=None):
         cause = f"holds a {_LOGS[log]} table, whose files may have stale rows"
         raise InputError(f"{display_name(folder)} {cause}. Export the table as Parquet.")
     names = sorted(filter(is_data_file, files), key=lambda name: name.split("/"))
     is_complete = _SUCCESS in files
     names = [name for name in names if files[name][1] != 0 or (_NAMED_AS_DATA.fullmatch(name) and not is_complete)]
-    for name in filter(_COPY.fullmatch, names):
+    if copy := next(filter(_COPY.fullmatch, names), None):
         cause = "looks like a backup or an unfinished copy"
-        raise InputError(f"{files[name][0].name} {cause}. Move it out of the folder, or name the files to read.")
+        raise InputError(f"{files[copy][0].name} {cause}. Move it out of the folder, or name the files to read.")
     found = [Found(*files[name], _keys(name)) for name in names]
     if not found:
         raise InputError(f"{display_name(folder)} is a folder without data files.")

@@ -1,7 +1,7 @@
 """A sheet as a table. Its header, units and footer are found as in text, and its cells keep their stored values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -115,15 +115,16 @@ class _SheetPart:
                 sheet = book.sheet(self.name)
         rows = sheet.rows[self.header.first_line :]
         lines, skipped = self._data_lines(rows)
+        layout = Layout(len(skipped), sum(line > max(lines[-1:], default=0) for line in skipped))
         step, first = rows_a_block(len(self.header.names.names)), 0
         for start in range(0, len(lines), step):
             some = lines[start : start + step]
-            yield _Rows(self.header, [rows[line] for line in some], [line - first for line in some], skipped)
-            first, skipped = some[-1] + 1, 0
+            yield _Rows(self.header, [rows[line] for line in some], [line - first for line in some], layout)
+            first, layout = some[-1] + 1, replace(layout, skipped=0)
         self.loaded = None
 
-    def _data_lines(self, rows: list[list[Any]]) -> tuple[list[int], int]:
-        """The positions of the rows that are data, and how many were skipped as remarks or the header again."""
+    def _data_lines(self, rows: list[list[Any]]) -> tuple[list[int], set[int]]:
+        """The positions of the rows that are data, and of those skipped as remarks or the header again."""
         wordy = {line: _texts(cells) for line, cells in enumerate(rows) if float not in map(type, cells)}
         filled = [line for line in range(len(rows)) if line not in wordy or any(wordy[line])]
         kept = filled[: max(0, len(filled) - (self.skip_footer or 0))]
@@ -141,8 +142,8 @@ class _SheetPart:
             _refuse_summaries(rows, kept, self.skip_footer or 0)
         lines = [line for line in kept if line not in skipped]
         if len(self.header.names.names) == 1 and lines:  # there, an empty row is a missing value
-            return [line for line in range(lines[-1] + 1) if line not in skipped], len(kept) - len(lines)
-        return lines, len(kept) - len(lines)
+            return [line for line in range(lines[-1] + 1) if line not in skipped], skipped.intersection(kept)
+        return lines, skipped.intersection(kept)
 
 
 def _refuse_second_table(filled: list[int], index: int, titles: set[int], remarks: set[int]) -> None:
@@ -168,7 +169,7 @@ class _Rows:
     header: Header
     rows: list[list[Any]]
     lines: list[int]
-    skipped: int = 0
+    layout: Layout = field(default_factory=Layout)
 
     def parse(self, request: ColumnRequest) -> RawRows:
         for position in sorted(self.header.blank - set(request.positions.values())) if request.uses_dot else ():
@@ -178,7 +179,7 @@ class _Rows:
         positions = {*request.positions.values(), *(self.header.shown if request.with_text else ())}
         arrays = {position: [cells[position] for cells in self.rows] for position in sorted(positions)}
         raw = StoredPiece(self.header.names, arrays, len(self.rows), _raw_column).parse(request)
-        raw.lines, raw.layout = np.array(self.lines), Layout(self.skipped)
+        raw.lines, raw.layout = np.array(self.lines), self.layout
         raw.line_count = self.lines[-1] + 1 if self.lines else 0
         return raw
 
