@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from lse_cli.allocator import tune_malloc
 from lse_cli.arrays import strict_arithmetic
-from lse_cli.errors import InputError, UsageError
+from lse_cli.errors import InputError, UsageError, missing_extra
 from lse_cli.executor import in_background, thread_count
 from lse_cli.version import __version__
 
@@ -22,7 +22,7 @@ try:
     import cloudpickle
     import distributed
 except ImportError:
-    raise UsageError("--scheduler needs an extra: pip install 'lse-cli[cluster]'") from None
+    raise missing_extra("--scheduler", "cluster") from None
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -36,6 +36,10 @@ class RowError(Exception):
         self.row, self.cause = row, cause
 
 
+def missing_extra(subject: str, extra: str) -> InputError:
+    return InputError(f"{subject} needs the {extra} extra. In the project's folder, run: pip install '.[{extra}]'")
+
+
 def shorten(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 

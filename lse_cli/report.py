@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ class Schema:
     title: str
     fields: tuple[str, ...]  # in the order of the output
     keys: tuple[str, ...] = ()  # the fields that name a row. Without any, the table is one record
-    headings: Mapping[str, str] = field(default_factory=dict)  # for people, where the usual one will not do
     is_per_row: bool = False  # it has a row for each row of the input, whose columns come first
     is_long: bool = False  # it may be too long to hold as text, as every per-row table is
 
@@ -43,6 +42,10 @@ class Table:
     @property
     def name(self) -> str:
         return self.schema.name
+
+    def in_memory(self) -> Table:
+        """A copy that can be pickled, and that keeps no model or temporary file alive."""
+        return replace(self, chunks=list(self.chunks()).copy)
 
     def columns(self) -> dict[str, list[Any]]:
         """The whole table in memory."""

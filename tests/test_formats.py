@@ -386,7 +386,7 @@ def test_text_needs_no_extra_and_other_files_name_theirs(tmp_path):
     """
     paths = [*sorted(tmp_path.iterdir()), "memory://a"]
     done = subprocess.run([sys.executable, "-c", code, *paths], cwd=os.path.dirname(__file__), capture_output=True)
-    expected = ["['a', 'b']", "lse-cli[formats]", "lse-cli[formats]", "lacks the module lzma", "lse-cli[cluster]"]
+    expected = ["['a', 'b']", ".[formats]", ".[formats]", "lacks the module lzma", ".[cluster]"]
     assert all(words in line for words, line in zip(expected, done.stdout.decode().splitlines(), strict=True))
 
 
@@ -440,7 +440,7 @@ def test_parquet_with_a_plain_footer_may_be_encrypted(tmp_path):
 
 
 def test_a_folder_keeps_a_table_of_licences_and_passes_over_markers(tmp_path):
-    files = {"license.csv": b"y\n1\n", "LICENSE.txt": b"MIT", "README.md~": b"Hi", "DONE": b"", "z.csv": b"y\n2\n"}
+    files = {"license.csv": b"y\n1\n", "LICENSE.txt": b"MIT", "README.rtf~": b"Hi", "DONE": b"", "z.csv": b"y\n2\n"}
     assert read(write_folder(tmp_path, files), "y")["y"] == [1, 2]
 
 

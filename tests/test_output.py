@@ -3,9 +3,11 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import SAMPLES
 
+import lse_cli
 from lse_cli.render.numbers import rounded
 
 OXYGEN, CARS = SAMPLES / "oxygen.csv", SAMPLES / "cars.csv"
@@ -144,3 +146,31 @@ def test_notes_go_to_standard_error_where_the_format_has_no_place(lse, table):
 )
 def test_rounding_for_people_keeps_the_digits_that_matter(value, scale, text):
     assert rounded(value, 4, scale) == text
+
+
+def test_a_model_on_standard_output_by_another_name_empties_no_file(lse, tmp_path):
+    (report := tmp_path / "report.txt").write_text("kept")
+    lse.error("fit", "mpg ~ wt", SAMPLES / "cars.csv", "--save", "/dev/stdout", "-o", report, status=2)
+    assert report.read_text() == "kept"
+
+
+def test_groups_keep_the_part_of_a_caption_that_they_share():
+    report = lse_cli.fit("mpg ~ factor(am) + wt", SAMPLES / "cars.csv", by="cyl", means="am", se="hc1", tables="means")
+    assert "HC1" in str(report) and "differ by group" in str(report)
+
+
+def test_a_nul_in_a_label_stays_in_its_cell():
+    frame = pd.DataFrame({"y": [1, 2, 4], "x": [1, 2, 3], "id": ["a\0b", "c", "d"]})
+    report = lse_cli.fit("y ~ x", frame, tables="observations")
+    assert [row["id"] for row in json.loads(report.text("json"))["tables"]["observations"]] == ["a\0b", "c", "d"]
+    assert "\0" not in report.text("csv")
+
+
+def test_an_undefined_value_is_not_blamed_on_an_unrelated_note(lse):
+    arguments = "mpg ~ wt", SAMPLES / "cars.csv", "--level", "0.05", "--get", "within_r_squared"
+    assert "--level" not in lse.error("fit", *arguments)
+
+
+def test_markdown_has_the_verdict():
+    report = lse_cli.blue_check("time ~ oxy", SAMPLES / "oxygen.csv")
+    assert report.report.verdict[:20] in report.text("markdown").splitlines()[-1]

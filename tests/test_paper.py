@@ -256,3 +256,10 @@ def test_one_term_spelt_in_two_ways_has_one_row(lse, tmp_path):
         line.split(",") for line in lse("table", *paths, "--rename", "I(hp>=100)=Strong", "-f", "csv").out.splitlines()
     ]
     assert rows[1][0] == "wt:Strong" and rows[1][1] == rows[1][2] and rows[3] == ["cyl:am effects", "yes", "yes"]
+
+
+def test_only_a_group_with_tied_times_has_driscoll_and_kraays_errors(lse, table, tmp_path):
+    rows = range(40)
+    path = table(y=[row * 7 % 11 for row in rows], x=rows, g=["a"] * 20 + ["b"] * 20, t=[*range(20), *[*range(10)] * 2])
+    lse("fit", "y ~ x", path, "--by", "g", "--se", "hac", "--order", "t", "-o", report := tmp_path / "by.json")
+    assert "Newey-West,Driscoll-Kraay" in lse("table", report, "-f", "csv").out

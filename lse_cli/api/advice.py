@@ -45,14 +45,25 @@ def command_line(job: Job, paths: list[str] | None, remedy: Remedy) -> str:
     is_fit = remedy.se is not None
     given |= {"se": se, "cluster": options.cluster if se == "cluster" or not is_fit else ()}
     given |= {"order": options.order if se == "hac" or not is_fit else None, "lags": None if is_fit else options.lags}
-    words = [
-        os.fsencode(path).decode(errors="replace") for path in (["DATA"] if paths is None else paths) if paths != ["-"]
-    ]
+    words = _input_words(paths)
     for name, value in given.items():
-        for each in value if isinstance(value, tuple) else [] if value is None else [value]:
-            words += [flag(name)] if each is True else [flag(name), str(each)]
+        words += _option_words(name, value)
     command = FIT.name if is_fit else job.command.name
     return shlex.join(["lse", command, remedy.formula or job.formula.text.strip(), *words, *remedy.options])
+
+
+def _input_words(paths: list[str] | None) -> list[str]:
+    if paths is None:
+        return ["DATA"]
+    return [] if paths == ["-"] else [os.fsencode(path).decode(errors="replace") for path in paths]
+
+
+def _option_words(name: str, value: object) -> list[str]:
+    if isinstance(value, tuple):
+        return [word for each in value for word in _option_words(name, each)]
+    if value is None:
+        return []
+    return [flag(name)] if value is True else [flag(name), str(value)]
 
 
 def _without(job: Job, formula: Formula, column: str) -> str:

@@ -174,6 +174,8 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
     always = [spec for spec in job.tables if job.options.tables is not None or not spec.applies]
     grouped = by_group(resolved, job.tables, always, _needs_rows(job), store, advised)
     report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows, grouped.lags)
+    if grouped.with_tied_times:
+        report.settings["tied_times"] = grouped.with_tied_times
     report.preamble, by = preamble, ":".join(resolved.by)
     if job.command is BLUE_CHECK:
         report.has_violation = bool(grouped.violating)

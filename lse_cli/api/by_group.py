@@ -34,8 +34,7 @@ class GroupOutcome:
     lags: int | None = None
 
     def add(self, table: Table) -> None:
-        chunks = table.chunks if table.schema.is_long else list(table.chunks()).copy  # without the model behind it
-        self.tables[table.name] = Table(table.schema, table.fields, chunks, caption=table.caption)
+        self.tables[table.name] = table if table.schema.is_long else table.in_memory()
         self.notes += table.notes
 
     def fail(self, error: ModelError, specs: Sequence[TableSpec]) -> None:
@@ -52,6 +51,7 @@ class Grouped:
     violating: list[str]
     reading: Reading
     lags: int | None  # of Newey-West errors, if all groups used the same
+    with_tied_times: list[str]
 
 
 def by_group(
@@ -108,11 +108,12 @@ def by_group(
     violating = [name for name, outcome in ordered if outcome.has_violation]
     rows = sum(outcome.rows for _, outcome in ordered)
     lags = {outcome.lags for _, outcome in ordered} - {None}
-    return Grouped(tables, notes, rows, violating, reading, lags.pop() if len(lags) == 1 else None)
+    tied = [name for name, outcome in ordered if any(note.code == "tied_times" for note in outcome.notes)]
+    return Grouped(tables, notes, rows, violating, reading, lags.pop() if len(lags) == 1 else None, tied)
 
 
 def _stacked(spec: TableSpec, parts: list[tuple[str, Table | None]]) -> Table:
-    """A group that failed gets null results, in the rows of one that did not if all have the same."""
+    """A group that failed gets null results, under the keys of the first that did not if the table has fixed rows."""
     schema = spec.schema
     example = next((table for _, table in parts if table), None)
     keys: dict[str, Column] = {key: [None] for key in schema.keys}
@@ -126,5 +127,11 @@ def _stacked(spec: TableSpec, parts: list[tuple[str, Table | None]]) -> Table:
             for chunk in table.chunks() if table else [nulls]:
                 yield [[name] * len(chunk[0]), *chunk]
 
-    captions = {table.caption for _, table in parts if table}
-    return Table(schema, ("by", *schema.fields), chunks, caption=captions.pop() if len(captions) == 1 else "")
+    caption = _shared_caption([table.caption for _, table in parts if table])
+    return Table(schema, ("by", *schema.fields), chunks, caption=caption)
+
+
+def _shared_caption(captions: list[str]) -> str:
+    clauses = [caption.split(", ") for caption in dict.fromkeys(captions)] or [[]]
+    shared = [clause for clause in clauses[0] if all(clause in other for other in clauses)]
+    return ", ".join(filter(None, [*shared, "other settings differ by group" if len(clauses) > 1 else ""]))

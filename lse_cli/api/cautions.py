@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from lse_cli.api.commands import ANOVA, Job
 from lse_cli.data.stack import ROW
 from lse_cli.design.stats import SufficientStats
-from lse_cli.formula.terms import factor_column
 from lse_cli.formula.tree import Name, names_in, quoted
 from lse_cli.report import Note
 
@@ -15,11 +14,11 @@ def cautions(job: Job, stats: SufficientStats) -> Iterator[Note]:
     if options.level < 0.5:
         message = f"--level is the confidence, not α: these are {options.level * 100:g}% intervals, and tests at "
         yield Note("low_level", message + f"α = {1 - options.level:g}.")
-    if options.stack:
-        yield from _on_stacked_rows(job, stats, options.stack.partition("=")[0].strip())
+    if job.stack:
+        yield from _on_stacked_rows(job, stats, job.stack[0])
     if job.command is not ANOVA:
         return
-    covariates = names_in(*(each for each in formula.variables if not (isinstance(each, Name) or factor_column(each))))
+    covariates = names_in(*formula.computed_variables)
     for name in (each.name for each in formula.variables if isinstance(each, Name) and each.name in covariates):
         message = f"A bare {name} is a factor, which holds every function of it. For a slope, write I({quoted(name)})."
         yield Note("factor_and_covariate", message)

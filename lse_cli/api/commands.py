@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from lse_cli.api.keywords import BlueKeywords, FitKeywords, OneWayKeywords, TwoWayKeywords
-from lse_cli.api.options import TOO_DEEP, Options, flag, require
+from lse_cli.api.options import TOO_DEEP, Options, flag, name_and_list, require
 from lse_cli.errors import UsageError, suggestion
 from lse_cli.formula.parser import parse_arithmetic, parse_condition
 from lse_cli.formula.terms import TypedFormula
@@ -121,25 +121,41 @@ class Job:
         crossed = [name for text in (options.by, *options.cluster) if text for name in text.split(":")]
         names = [name for formula in (self.formula, *self.against) for name in formula.names]
         names += [*names_in(*self.expressions.values(), *self.where), *crossed]
-        if options.stack:
-            factor, _, columns = options.stack.partition("=")
-            names = [name for name in names if name not in (factor.strip(), "value")] + columns.split(",")
+        if self.stack:
+            factor, columns = self.stack
+            names = [*(name for name in names if name not in (factor, "value")), *columns]
         return list(dict.fromkeys(filter(None, [*names, options.order])))
 
-    def _has_meaning(self, spec: TableSpec) -> bool:
-        if self.formula.absorbed:
-            return spec.with_absorbed
-        return spec.with_strata if self.formula.has_error_terms else spec.schema.name != "strata"
+    @property
+    def stack(self) -> tuple[str, list[str]] | None:
+        """The factor of --stack, and its columns as they were typed."""
+        if not self.options.stack:
+            return None
+        factor, columns = name_and_list("--stack", self.options.stack, "time=t1,t2,t3")
+        return factor, [name.strip("`") for name in columns]
+
+    def _why_not(self, spec: TableSpec) -> str | None:
+        """Why this formula cannot have that table, if it cannot."""
+        name = spec.schema.name
+        if self.formula.absorbed and not spec.with_absorbed:
+            return f"the table {name} needs the effects that the bar absorbs. Add them as terms."
+        if self.formula.has_error_terms and not spec.with_strata:
+            return f"the table {name} takes one error variance, and Error() has several. See strata."
+        if name == "strata" and not self.formula.has_error_terms:
+            return "the table strata comes from Error() in the formula, as in 'y ~ a * b + Error(block/a)'."
+        return None
 
     @property
     def asked_tables(self) -> list[str]:
-        """Those that options add to the default report."""
-        others = {name: spec for name, spec in self.command.tables.items() if name not in self.command.shown}
-        return [name for name, spec in others.items() if any(map(self.options.is_given, spec.asked_by))]
+        """Those that options ask for."""
+        tables = self.command.tables.items()
+        optional = {name: spec for name, spec in tables if name not in self.command.shown or spec.needs_means}
+        return [name for name, spec in optional.items() if any(map(self.options.is_given, spec.asked_by))]
 
     @property
     def default_tables(self) -> list[str]:
-        return [name for name in self.command.shown if self._has_meaning(self.command.tables[name])] + self.asked_tables
+        possible = [name for name in self.command.shown if not self._why_not(self.command.tables[name])]
+        return list(dict.fromkeys(possible + self.asked_tables))
 
     @property
     def tables(self) -> list[TableSpec]:
@@ -151,7 +167,7 @@ class Job:
         """In the order in which --get looks for a field. Tables that this formula cannot have come last."""
 
         def lateness(name: str) -> tuple[bool, bool, bool]:
-            is_void = not self._has_meaning(tables[name]) or (name == "absorbed" and not self.formula.absorbed)
+            is_void = bool(self._why_not(tables[name])) or (name == "absorbed" and not self.formula.absorbed)
             return is_void, name not in (*self.command.shown, *_SEARCH_ORDER), name in _SEARCHED_LATE
 
         tables = self.command.tables
@@ -232,7 +248,10 @@ class Job:
                     not options.is_given(name),
                     f"{flag(name)} needs the rows on this machine, so it cannot go with --scheduler.",
                 )
-            nodes = self.formula.right, *self.where, *self.expressions.values()
+            sides = (
+                side for formula in (self.formula, *self.against) for side in (formula.left, formula.right) if side
+            )
+            nodes = *sides, *self.where, *self.expressions.values()
             uses_row = any(isinstance(part, RowNumber) for node in nodes for part in walk(node))
             require(not uses_row, "row() counts through all the files in turn, so it cannot go with --scheduler.")
             require(
@@ -248,14 +267,8 @@ class Job:
             name, needed = spec.schema.name, [option for option in spec.asked_by if option in self.command.keywords]
             is_asked = not spec.needs_option or any(map(options.is_given, needed))
             require(is_asked, f"the table {name} comes from {' or '.join(map(flag, needed))}.")
-            if self.formula.absorbed:
-                require(
-                    spec.with_absorbed, f"the table {name} needs the effects that the bar absorbs. Add them as terms."
-                )
-            elif self.formula.has_error_terms:
-                require(
-                    spec.with_strata, f"the table {name} takes one error variance, and Error() has several. See strata."
-                )
+            if cause := self._why_not(spec):
+                raise UsageError(cause)
             require(
                 not (options.scheduler and spec.is_local),
                 f"the table {name} needs the rows on this machine, so it cannot go with --scheduler.",

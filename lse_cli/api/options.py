@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
@@ -48,6 +49,13 @@ TOO_DEEP = "the formula is nested too deeply."
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def name_and_list(option: str, text: str, example: str) -> tuple[str, tuple[str, ...]]:
+    name, _, listed = text.partition("=")
+    items = tuple(item.strip() for item in next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), []))
+    require(name.strip() and items and all(items), f"{option} takes a name and a list, as in {option} {example}.")
+    return name.strip(" `"), items
 
 
 def require(condition: object, message: str) -> None:
@@ -124,7 +132,7 @@ def _checked(name: str, value: Any) -> Any:
         low, high = _RANGES[name]
         is_whole = isinstance(value, Integral) or (isinstance(value, str) and value.isdecimal() and len(value) < 40)
         is_whole = is_whole and not isinstance(value, bool)
-        limits = f"from {low} to {high}" if high < 1000 else f"of {low} or more"
+        limits = f"from {low} to {high:,}" if high < 1000 or (is_whole and int(value) > high) else f"of {low} or more"
         require(is_whole and low <= int(value) <= high, f"{flag(name)} takes a whole number {limits}, not {value}.")
         return int(value)
     if name == "level":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,13 +10,13 @@ from functools import partial
 
 from lse_cli.api.advice import command_line
 from lse_cli.api.commands import ANOVA1, ANOVA2, BLUE_CHECK, Job
-from lse_cli.api.options import require
+from lse_cli.api.options import flag, name_and_list, require
 from lse_cli.api.slips import find_column
 from lse_cli.data.source import Source
 from lse_cli.data.stack import VALUE, Stack, StackedSource
 from lse_cli.design.spec import ModelSpec
 from lse_cli.errors import InputError, UsageError, listing
-from lse_cli.formula.terms import Crossed, Formula, factor_column
+from lse_cli.formula.terms import Crossed, Formula
 from lse_cli.formula.tree import Name, names_in, quoted, renamed, show
 from lse_cli.model.back_transform import BackTransform
 from lse_cli.model.blue.options import BlueOptions
@@ -45,16 +44,8 @@ def _crossed(find: Callable[[str], str], text: str) -> Crossed:
     return tuple(dict.fromkeys(find(name.strip().strip("`")) for name in text.split(":")))
 
 
-def _name_and_list(option: str, text: str, example: str) -> tuple[str, tuple[str, ...]]:
-    name, _, listed = text.partition("=")
-    items = tuple(item.strip() for item in next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), []))
-    require(name.strip() and items and all(items), f"{option} takes a name and a list, as in {option} {example}.")
-    return name.strip(" `"), items
-
-
-def _stacked(source: Source, text: str) -> Source:
-    factor, typed = _name_and_list("--stack", text, "time=t1,t2,t3")
-    columns = tuple(source.find_column(name.strip("`")) for name in typed)
+def _stacked(source: Source, factor: str, typed: list[str]) -> Source:
+    columns = tuple(map(source.find_column, typed))
     require(len(set(columns)) == len(columns) > 1, "--stack needs two different columns or more, each named once.")
     others = {name.casefold() for name in source.columns if name not in columns}
     if factor.casefold() in {VALUE, *others, *map(str.casefold, columns)}:
@@ -69,7 +60,7 @@ def _stacked(source: Source, text: str) -> Source:
 def _level_orders(source: Source, texts: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     orders: dict[str, tuple[str, ...]] = {}
     for text in texts:
-        typed, levels = _name_and_list("--levels", text, "tension=L,M,H")
+        typed, levels = name_and_list("--levels", text, "tension=L,M,H")
         column = source.find_column(re.sub(r"^factor\(`?(.*?)`?\)$", r"\1", typed))
         require(orders.setdefault(column, levels) == levels, f"--levels gives {column} two orders.")
     return orders
@@ -84,8 +75,7 @@ def _check_shape(job: Job, formula: Formula) -> None:
         require(is_wide, "with one group per column, name two columns or more, as in '~ a + b + c' or '~ .'.")
         return
     left = show(formula.response, quoted)
-    is_plain = all(isinstance(variable, Name) or factor_column(variable) for variable in variables)
-    if not is_plain or formula.offsets or not formula.has_intercept or len(names) not in (1, 2):
+    if formula.computed_variables or formula.offsets or not formula.has_intercept or len(names) not in (1, 2):
         shape = "one factor, as in 'y ~ g'" if command is ANOVA1 else "two factors, as in 'y ~ a * b'"
         raise UsageError(f"{command.name} takes {shape}. For any other model use lse anova.")
     if len(names_in(*variables)) < len(names):
@@ -110,7 +100,7 @@ def _check_formula(job: Job, formula: Formula, smaller: list[Formula]) -> None:
         _check_shape(job, formula)
     if formula.error_terms:
         require(formula.has_intercept, "Error() needs the intercept. Take out the 0 or the - 1.")
-        covariates = names_in(*(v for v in formula.variables if not (isinstance(v, Name) or factor_column(v))))
+        covariates = names_in(*formula.computed_variables)
         for name in (name for term in formula.error_terms for name in term if name in covariates):
             raise UsageError(
                 f"{name} is a covariate, and Error() takes only factors. Take it out of Error(), or write it bare."
@@ -127,7 +117,7 @@ def _check_formula(job: Job, formula: Formula, smaller: list[Formula]) -> None:
 
 def resolve(job: Job, source: Source, paths: list[str] | None) -> Resolved:
     options = job.options
-    source = _stacked(source, options.stack) if options.stack else source
+    source = _stacked(source, *job.stack) if job.stack else source
     find = partial(find_column, job, source)
     by = _crossed(find, options.by) if options.by else ()
     clusters = tuple(dict.fromkeys(_crossed(find, text) for text in options.cluster))
@@ -155,9 +145,7 @@ def resolve(job: Job, source: Source, paths: list[str] | None) -> Resolved:
         merges_labels=options.reading.merges_labels,
         cluster_columns=cluster_columns,
         time_column=time,
-        positive=tuple(
-            (f"--{name.replace('_', '-')}", node) for name, node in expressions.items() if name != "weights"
-        ),
+        positive=tuple((flag(name), node) for name, node in expressions.items() if name != "weights"),
         smaller=tuple(smaller),
         with_products=job.command is not ANOVA1,
         with_cells=is_few_factors or (options.compare == "games-howell" and _is_saturated(formula)),

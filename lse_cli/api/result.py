@@ -67,7 +67,7 @@ class Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For pickle. A table is otherwise made on demand, from temporary files."""
-        tables = [replace(table, chunks=list(table.chunks()).copy) for table in self.report.tables]
+        tables = [table.in_memory() for table in self.report.tables]
         return Result, (replace(self.report, tables=tables), self.style, self.model, self.figure, self.frame)
 
     def __repr__(self) -> str:

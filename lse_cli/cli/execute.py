@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,7 +67,8 @@ class Output:
                 len(chosen) < 2, f"{format} holds one table, not {listing(chosen)}. Use -f json, or one -t at a time."
             )
             chosen = shown = shown[:1]
-        return Output(chosen or None, format, getters, [name for name in asked if name not in shown])
+        served = {*shown, "means"} if "comparisons" in shown else shown  # --means also says what to compare
+        return Output(chosen or None, format, getters, [name for name in asked if name not in served])
 
     def write(self, result: Result, destination: Destination) -> None:
         report, screen = result.report, screen_of(destination.is_standard)
@@ -103,13 +104,14 @@ def _check_formula_argument(command: Command, text: str, paths: Sequence[str]) -
     require(not os.path.isfile(text), f"the formula is missing: lse {command.name} 'y ~ x' {text}")
 
 
-def _check_standard_output(given: Given, output: Output) -> None:
-    if given.get("save") == "-":
+def _check_standard_output(given: Given, output: Output, standard: Collection[str]) -> None:
+    """`standard` are the options whose destination is standard output, under whatever name."""
+    if "save" in standard:
         for name in ("table", "get", "output", "estimate", "test", "against", "type", "means", "at", "compare"):
             require(not given[name], f"--save - prints the model instead of the report, so --{name} has no place.")
-    is_for_people = output.format == "table" and not output.getters and given.get("save") != "-"
+    is_for_people = output.format == "table" and not output.getters and "save" not in standard
     require(
-        given["plot"] != "-" or given["output"] or is_for_people,
+        "plot" not in standard or "output" not in standard or is_for_people,
         "--plot - would be mixed into the output. Send that elsewhere with -o.",
     )
 
@@ -133,7 +135,6 @@ def analyse(command: Command, given: Given) -> int:
     output = Output.of(
         given, {name: spec.schema for name, spec in job.searched_tables.items()}, job.default_tables, job.asked_tables
     )
-    _check_standard_output(given, output)
     paths = input_paths(given, f"lse {command.name} '{given['formula']}'")
     require(given.get("rival") != "-" or "-" not in paths, "standard input can be read only once.")
     picture_format = plot_format(given["plot"]) if given["plot"] is not None else ""
@@ -143,6 +144,7 @@ def analyse(command: Command, given: Given) -> int:
             {"output": given["output"], **files}, [*paths, *filter(None, [given.get("rival")])], stack
         )
         report_to, save, plot = destinations["output"], destinations.get("save"), destinations.get("plot")
+        _check_standard_output(given, output, [name for name, each in destinations.items() if each.is_standard])
         is_model_only = bool(save and save.is_standard)
         if is_model_only:
             output = replace(output, tables=[])

@@ -1,12 +1,12 @@
 import re
 import sys
 import warnings
-from contextlib import closing
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from lse_cli.api.destination import Destination, commit_all
+from lse_cli.api.destination import commit_all, open_destinations
 from lse_cli.cli.commands import GroupedCommand
 from lse_cli.cli.options import FILE, OUTPUT, option
 from lse_cli.cli.streams import is_terminal, screen_of, write_lines_to_error
@@ -67,7 +67,8 @@ def table(**given: Any) -> None:
         decimals=given["decimals"],
         has_stars=given["stars"],
     )
-    with closing(Destination(given["output"], "--output", paths)) as output:
+    with ExitStack() as stack:
+        output = open_destinations({"output": given["output"]}, paths, stack)["output"]
         arranged = arrange([fit for path in paths for fit in read_fits(path)], choices)
         output.write([render_paper(arranged, format, screen_of(output.is_standard))])
         commit_all([output])
@@ -83,8 +84,6 @@ def _paths(reports: tuple[str, ...]) -> list[str]:
 
 
 def _format(typed: str | None, output: str | None) -> str:
-    if output == "":
-        raise UsageError("--output needs a file name.")
     by_ending = format_of_file(output)
     format = typed or by_ending or "table"
     if format not in PAPER_FORMATS:

@@ -14,6 +14,7 @@ from lse_cli.data.dates import period_of
 from lse_cli.data.evaluate import OPERATORS, Evaluator, compared
 from lse_cli.data.labels import is_plain_number
 from lse_cli.errors import RowError
+from lse_cli.exact.column import WHOLE
 from lse_cli.formula.derived import column_name, derived_in, label_column, plain_names_in
 from lse_cli.formula.tree import (
     Condition,
@@ -119,7 +120,7 @@ class Conditions:
     def _plain(self, node: Node) -> Floats | float | None:
         """The value of a node whose doubles are in the order of what they stand for, which saves exact arithmetic."""
         if isinstance(node, Number):
-            return float(node.value) if len(node.text) <= 15 and abs(node.value) < 2**53 else None
+            return float(node.value) if len(node.text) <= 15 and abs(node.value) < WHOLE else None
         if isinstance(node, Name) and node.name in self._positions and node.name not in self._block.remainders:
             storage = self._block.storage.get(node.name)
             return self._values[self._positions[node.name]] if not storage or storage.unit == 1 else None

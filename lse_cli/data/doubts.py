@@ -195,10 +195,10 @@ def _label_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Dou
     texts = spellings.texts
     if na := seen.first(Fact.NA):
         codes = list(filter(_CODE.fullmatch, texts))
-        if codes and 2 * len(codes) > len(texts.union(map(str, spellings.distinct_wholes().tolist()))):
+        if codes and 2 * len(codes) > len(spellings.all_texts()):
             cause = f"NA in column '{name}' may be a code like {min(codes)}, or a missing value."
             yield Doubt(na.row, name, f"{cause} Use --na '' if it is a code, or --na NA if it is missing.")
-    levels = texts.union(map(str, spellings.distinct_wholes().tolist())) if spellings.value_labels else texts
+    levels = spellings.all_texts() if spellings.value_labels else texts
     for code, label in bare_codes(spellings.value_labels, levels):
         cause = f"in column '{name}', {code} has the value label '{shorten(label)}' in one file and none in another."
         yield Doubt(None, name, f"{cause} Save all the files with the labels, or all without.")
@@ -229,9 +229,9 @@ def _alike(spellings: Spellings) -> tuple[str, str] | None:
         return None
     key = plainly if are_numbers else loosely
     changed = sorted((new, text) for text, new in zip(texts, map(key, texts)) if new != text)
-    wholes = set(map(str, spellings.distinct_wholes().tolist())) if changed else set()
+    levels = spellings.all_texts() if changed else texts
     for index, (new, text) in enumerate(changed):
-        if new in texts or new in wholes:
+        if new in levels:
             return new, text
         if index and changed[index - 1][0] == new:
             return changed[index - 1][1], text

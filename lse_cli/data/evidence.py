@@ -116,6 +116,10 @@ class Spellings:
         if self.wholes and sum(map(len, self.wholes)) > 4 * len(self.wholes[0]):  # seldom enough to cost little
             self.wholes = [self.distinct_wholes()]
 
+    def all_texts(self) -> set[str]:
+        """With the whole numbers spelt out."""
+        return self.texts.union(map(str, self.distinct_wholes().tolist()))
+
     def distinct_wholes(self) -> Ints:
         wholes = np.sort(np.concatenate([np.empty(0, np.int64), *self.wholes]))
         return wholes[np.append(True, wholes[1:] != wholes[:-1])] if len(wholes) else wholes

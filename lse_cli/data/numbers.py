@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from lse_cli.arrays import Floats
-from lse_cli.exact.decimals import WHOLE
+from lse_cli.exact.column import WHOLE
 
 # Among numbers these are missing in any letter case. Each is listed as it is usually spelt.
 MISSING_NUMBERS = ("NA", "N/A", "NaN", "-nan", "null", "None", ".", "..", "-", "#N/A", "\\N")

@@ -13,7 +13,7 @@ import pandas as pd
 from lse_cli.arrays import Flags, Floats
 from lse_cli.data.dates import Times
 from lse_cli.data.raw import Mixed, Numbers, Raw, Texts
-from lse_cli.exact.decimals import WHOLE
+from lse_cli.exact.column import WHOLE
 
 _EPOCH = datetime(1970, 1, 1)
 _MISSING_TYPES = {type(None), type(pd.NA), type(pd.NaT)}

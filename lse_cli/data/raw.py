@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.dates import SECONDS_A_DAY, Times
-from lse_cli.exact.decimals import WHOLE, shortest_decimals
+from lse_cli.exact.column import WHOLE
+from lse_cli.exact.decimals import shortest_decimals
 
 _MOST_DIGITS = 76  # of a decimal in Arrow
 _EARLY_ROWS = 256  # in which most things that are looked for are found

@@ -16,8 +16,7 @@ from lse_cli.design.corners import Corners, corner_count
 from lse_cli.design.features import CONSTANT, Feature, feature_of, slice_rows
 from lse_cli.design.spec import ModelSpec
 from lse_cli.errors import InputError, UsageError
-from lse_cli.formula.derived import numbers_in
-from lse_cli.formula.parser import FITTED_TRANSFORMS
+from lse_cli.formula.derived import FITTED_TRANSFORMS, numbers_in
 from lse_cli.formula.terms import Formula, Term, factor_column
 from lse_cli.formula.tree import Call, Name, Node, bare, names_in, show, walk
 

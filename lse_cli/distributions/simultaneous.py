@@ -17,6 +17,11 @@ _PANEL, _NODES = 0.25, 8
 _LAST = 37.0  # beyond this, a normal tail is too small for a double
 _PANELS = round(_LAST / _PANEL)
 _STEPS = np.arange(-6.6, 4.2, 0.04)  # of t, in log s = peak + width · sinh t
+_REACH = 9  # standard deviations from an integrand's peak, past which lies less than 1e-18 of it
+_RANGE_STEP = 0.1  # the trapezoid rule converges geometrically on so smooth an integrand
+_FINEST_STEP = 2e-4  # bounds the work where two statistics are all but identical
+_PEAK_BISECTIONS = 16  # the peak is needed only to a fraction of its width
+_DF_NODES = 32  # of the interpolant. Fewer distinct degrees of freedom are solved one by one
 _CHUNK = 1024
 _BISECTIONS = 8  # enough to leave a stretch that is nearly straight, also at a level near 0
 _MOST_SECANTS = 30  # about four are needed
@@ -37,13 +42,12 @@ class LargestT:
 
         def tail(sizes: Floats) -> Floats:
             ranges = math.sqrt(2) * sizes[:, None]
-            step = 0.1
-            largest = ranges / 2 + np.arange(-9, 9, step)
+            largest = ranges / 2 + np.arange(-_REACH, _REACH, _RANGE_STEP)
             below = special.ndtr(largest)
             with np.errstate(divide="ignore"):
                 all_near = (groups - 1) * np.log1p(-np.minimum(special.ndtr(largest - ranges) / below, 1.0))
             density = groups * _normal_density(largest) * below ** (groups - 1)
-            total: Floats = (density * -np.expm1(all_near)).sum(axis=1) * step
+            total: Floats = (density * -np.expm1(all_near)).sum(axis=1) * _RANGE_STEP
             return total
 
         return LargestT(tail, groups * (groups - 1) // 2)
@@ -53,11 +57,11 @@ class LargestT:
         """For statistics whose correlations are the products of these loadings."""
         values, counts = np.unique(np.abs(loadings), return_counts=True)
         rests = np.sqrt(1 - values**2)
-        step = min(0.25, max(float(rests.min()) / 4, 2e-4))
+        step = min(max(float(rests.min()) / 4, _FINEST_STEP), 0.25)  # four points across the sharpest edge
 
         def tail(sizes: Floats) -> Floats:
-            start = max(0.0, float(sizes.min() * values.min()) - 9)
-            shared = np.arange(start + step / 2, sizes.max() * values.max() + 9, step)
+            start = max(0.0, float(sizes.min() * values.min()) - _REACH)
+            shared = np.arange(start + step / 2, sizes.max() * values.max() + _REACH, step)
             all_inside = np.zeros((len(sizes), len(shared)))
             for loading, rest, count in zip(values, rests, counts):
                 outside = special.ndtr((loading * shared - sizes[:, None]) / rest)
@@ -101,7 +105,7 @@ class LargestT:
         width = np.minimum(0.15, 1 / np.sqrt(2 * df))
         # The integrand is log-concave. Its peak is near where it would be for one comparison, or above that.
         low, high = -np.log1p(sizes**2 / df) / 2 - width, np.zeros_like(sizes)
-        for _ in range(16):
+        for _ in range(_PEAK_BISECTIONS):
             middle = (low + high) / 2
             is_rising = log_integrand(middle + width / 8) > log_integrand(middle - width / 8)
             low, high = np.where(is_rising, middle, low), np.where(is_rising, high, middle)
@@ -112,14 +116,14 @@ class LargestT:
     def critical(self, tails: float, df: Floats) -> Floats:
         """The size that the largest |t| exceeds with this probability, for each df."""
         distinct = np.unique(df[~np.isnan(df)])
-        if len(distinct) <= 32:
+        if len(distinct) <= _DF_NODES:
             if new := [each for each in distinct.tolist() if (tails, each) not in self._solved]:
                 self._solved |= {(tails, each): size for each, size in zip(new, self._solve(tails, np.array(new)))}
             solved = [self._solved[tails, each] for each in distinct.tolist()]
             return np.append(solved, np.nan)[np.searchsorted(distinct, df)]
         # Its logarithm is smooth in 1/√df.
         domain = distinct[[-1, 0]] ** -0.5
-        series = chebyshev.Chebyshev.interpolate(lambda at: np.log(self._solve(tails, at**-2.0)), 31, domain)
+        series = chebyshev.Chebyshev.interpolate(lambda at: np.log(self._solve(tails, at**-2.0)), _DF_NODES - 1, domain)
         critical: Floats = np.exp(series(df**-0.5))
         return critical
 

@@ -20,6 +20,8 @@ from lse_cli.exact.rational import ONE, common_unit, multiple, power_of_two
 
 LIMB_BITS = 20
 LIMB = float(1 << LIMB_BITS)
+WHOLE = 2.0**53  # up to here, a double holds every whole number
+EXACT_TERMS = int(WHOLE / LIMB**2)  # so many products of limbs add up in a double without rounding
 
 # The relative error that a number may carry if it was computed in doubles or printed with 15 digits.
 ROUNDING = 5e-15
@@ -27,7 +29,6 @@ ROUNDING = 5e-15
 # Doubles are cut where their exponent is 5 more than a multiple of 20, so that most blocks of a file cut alike.
 _GRID_OFFSET = 5
 _MOST_LIMBS_OF_DOUBLES = 12
-_WHOLE = 2**53  # up to here, a double holds every whole number
 
 _binary_scale = lru_cache(maxsize=None)(power_of_two)
 
@@ -77,7 +78,7 @@ class Exact:
         if len(parts) == 1 and self.scale == 1:
             return np.asarray(parts[0])
         top = LIMB_BITS * (len(parts) - 1)
-        is_short = not top or (self.peak + 1) * 2.0**top <= _WHOLE
+        is_short = not top or (self.peak + 1) * 2.0**top <= WHOLE
         denominator = self.scale.denominator
         if is_short and self.scale.numerator == 1 and denominator <= 10**22 and float(denominator) == denominator:
             whole = LIMB ** np.arange(len(parts)) @ parts if top else parts[0]

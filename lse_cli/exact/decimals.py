@@ -13,10 +13,9 @@ from operator import add
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, Ints
-from lse_cli.exact.column import LIMB, ROUNDING, Exact, limbs_of
+from lse_cli.exact.column import LIMB, ROUNDING, WHOLE, Exact, limbs_of
 from lse_cli.exact.rational import ONE
 
-WHOLE = 2.0**53  # doubles hold every whole number below this
 VARYING = -1  # in place of a count of decimal places: no one count serves the whole column
 
 _DIGITS = 15
@@ -24,6 +23,7 @@ _SINGLE_DIGITS = range(6, 10)  # a single-precision number keeps any 6 digits, a
 _MOST_PLACES = 22  # 10²² is the last power of ten that a double holds
 _POWERS = np.array([float(10**exponent) for exponent in range(309)])
 _SCALES = [ONE, *(Fraction(1, 10**places) for places in range(1, _MOST_PLACES + 1))]
+_LAST_DIGIT_ERROR = 0.6  # half a unit from printing, and a little from the double that was printed
 _SAMPLE = 24
 _CACHED_VALUES = 1 << 17
 _MOST_DECADES = 40  # a value so far below its column's largest is taken as its double, which no result can show
@@ -98,7 +98,7 @@ def recover(
         else:
             top = float(round(peak * 10**places))
             # A fraction that fills all 15 digits was probably cut off there.
-            rounding = 0.6 / top if places and top >= 10 ** (_DIGITS - 1) else 0.0
+            rounding = _LAST_DIGIT_ERROR / top if places and top >= 10 ** (_DIGITS - 1) else 0.0
             columns.append(Exact.of_integers(fixed.integers[row], top, _SCALES[places], rounding))
     return columns
 

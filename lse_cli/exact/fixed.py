@@ -9,6 +9,7 @@ from lse_cli.executor import ordered_map
 _MASK = (1 << LIMB_BITS) - 1
 _PAIR_BYTES = 2 * LIMB_BITS // 8
 _PANEL = 128
+_COST_OF_AN_ENTRY, _COST_OF_A_CALL = 3, 2000  # of going through limbs, in multiplications of Python integers
 
 
 def to_floats(matrix: Bigs, bits: int) -> Floats:
@@ -17,11 +18,12 @@ def to_floats(matrix: Bigs, bits: int) -> Floats:
 
 
 def product(left: Bigs, right: Bigs, bits: int) -> Bigs:
-    """left @ right, to a few units in the last place."""
+    """left @ right, to a few units in the last place. They may share at most EXACT_TERMS terms."""
     rows, inner = left.shape
     columns = right.shape[1] if right.ndim == 2 else 1
-    if rows * inner * columns <= 3 * (inner * (rows + columns) + rows * columns) + 2000:
-        result: Bigs = (left @ right) >> bits  # too small to repay the cutting
+    entries = inner * (rows + columns) + rows * columns
+    if rows * inner * columns <= _COST_OF_AN_ENTRY * entries + _COST_OF_A_CALL:
+        result: Bigs = (left @ right) >> bits
         return result
     left_limbs, left_used = _cut(left), left.astype(bool).any(axis=0)
 

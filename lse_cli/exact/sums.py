@@ -10,12 +10,12 @@ from typing import TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Bigs, Floats, Ints
-from lse_cli.exact.column import LIMB, LIMB_BITS, Exact
+from lse_cli.exact.column import EXACT_TERMS, LIMB, LIMB_BITS, Exact
 from lse_cli.exact.rational import ONE, bigs, common_unit, multiple
 
-_BLAS_ROWS = 8192  # 2·20 + 13 bits: every partial sum is exact in a double
 WIDEST_LIMB = 4 * LIMB  # such limbs take shorter runs of BLAS, which costs less than twice the limbs would
 _TILE = 32  # columns; keeps what is in flight small for a wide weighted model
+_PAIRS_FOR_A_SORT, _PRODUCTS_FOR_A_CALL = 32, 20_000  # what repays sorting the rows by cell, and BLAS in each cell
 _INT64_ROWS = 1 << 22  # 2·20 + 22 bits leave an int64 room for one more block
 
 Cut: TypeAlias = tuple[tuple[Fraction, int], ...]  # the scale and the number of limbs of each column
@@ -55,13 +55,13 @@ def cross_products(
     limb_pairs = limb_count(left) * limb_count(right)
     width = _width(left) * _width(right)
     if cells is None:
-        sums = _by_blas(left, right, [0, rows], _BLAS_ROWS // width)
-    elif limb_pairs > 32 and rows * limb_pairs > 20_000 * count:  # enough work in each cell to repay a sort
+        sums = _by_blas(left, right, [0, rows], EXACT_TERMS // width)
+    elif limb_pairs > _PAIRS_FOR_A_SORT and rows * limb_pairs > _PRODUCTS_FOR_A_CALL * count:
         order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
         in_order = {id(column): column.take(order) for column in (*left, *right)}
         edges = [0, *np.cumsum(np.bincount(cells, minlength=count)).tolist()]
         sorted_left, sorted_right = ([in_order[id(column)] for column in side] for side in (left, right))
-        sums = _by_blas(sorted_left, sorted_right, edges, _BLAS_ROWS // width)
+        sums = _by_blas(sorted_left, sorted_right, edges, EXACT_TERMS // width)
     else:
         sums = _by_scatter(left, right, cells, count)
     return Products(cut_of(left), cut_of(right), sums.reshape(*shape, *sums.shape[1:]), rows * width)
@@ -218,16 +218,19 @@ class CrossSums:
         self._left.forget()
         self._right.forget()
 
-    def right_units(self) -> list[Fraction]:
+    def _flush(self) -> None:
         while self._waiting:
             products = self._waiting.pop()
             self.add(products, [np.arange(count) for count in products.sums.shape[:-2]])
         self._carry()
+
+    def right_units(self) -> list[Fraction]:
+        self._flush()
         return [unit or ONE for unit in self._right.units]
 
     def total(self, left_units: Sequence[Fraction], right_units: Sequence[Fraction]) -> Bigs:
         """Levels × left columns × right columns, counted in units that divide the scale of every block."""
-        self.right_units()
+        self._flush()
         assert self._total is not None
         total = self._total
         for side, units, shape in ((self._left, left_units, (-1, 1)), (self._right, right_units, (-1,))):

@@ -8,8 +8,7 @@ from typing import NoReturn
 
 from lse_cli import limits
 from lse_cli.errors import UsageError, likely_slips, listing
-from lse_cli.formula.derived import FITTED_TRANSFORMS as FITTED_TRANSFORMS
-from lse_cli.formula.derived import fitted_in, is_derived, label_column
+from lse_cli.formula.derived import FITTED_TRANSFORMS, fitted_in, is_derived, label_column
 from lse_cli.formula.tree import (
     COMPARISONS,
     NAME,

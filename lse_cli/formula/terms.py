@@ -50,6 +50,11 @@ class Formula:
     def variables(self) -> list[Node]:
         return list(dict.fromkeys(variable for term in self.terms for variable in term))
 
+    @property
+    def computed_variables(self) -> list[Node]:
+        """Those that are neither a bare column nor factor() of one, and so are covariates in any command."""
+        return [variable for variable in self.variables if not (isinstance(variable, Name) or factor_column(variable))]
+
 
 @dataclass(frozen=True)
 class TypedFormula:

@@ -93,6 +93,10 @@ class Model(ABC):
         return max(0, self.n - self.df_used)
 
     @property
+    def df_total(self) -> int:
+        return self.n - self.is_centred
+
+    @property
     def df_model(self) -> int:
         return max(0, self.rank - self.is_centred)
 
@@ -115,7 +119,7 @@ class Model(ABC):
         """1 − σ̂² / (TSS / its degrees of freedom)."""
         if not self.tss or self.variance is None:
             return None
-        return double(1 - self.variance / self.tss * (self.n - self.is_centred))
+        return double(1 - self.variance / self.tss * self.df_total)
 
     @property
     def within_r_squared(self) -> float | None:

@@ -70,6 +70,11 @@ class Cells:
         count, total = (1, 0) if origin is None else (self._counts[origin], self.sums[origin])
         return self._quotients(self.sums * count - total * self._counts, self._counts * count)
 
+    def std_errors(self, sigma: float) -> Floats:
+        """Of the means: σ / √n."""
+        errors: Floats = sigma / np.sqrt(np.maximum(self.counts, 1))
+        return errors
+
     def differences(self, cells: Ints, others: Ints) -> Floats:
         counts, other_counts = self._counts[cells], self._counts[others]
         return self._quotients(self.sums[cells] * other_counts - self.sums[others] * counts, counts * other_counts)

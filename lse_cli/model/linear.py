@@ -214,7 +214,7 @@ class LinearModel(Model):
                 raise not_estimable(self.design, texts[index], parts, bool(self.absorbed))
         return contrasts
 
-    def beyond(self, smaller: Formula) -> Hypothesis | None:
+    def nested_hypothesis(self, smaller: Formula) -> Hypothesis | None:
         """What this model adds to another on the same rows; None unless that one lies inside it."""
         other = self.coder.design(smaller)
         response = other.gram_columns[other.response_column]
@@ -230,7 +230,7 @@ class LinearModel(Model):
     def overall_test(self, kind: CovarianceKind = CLASSICAL) -> FTest | None:
         formula, design = self.design.formula, self.design
         if self.parent:
-            hypothesis = self.beyond(replace(formula, terms=(), has_intercept=self.is_centred))
+            hypothesis = self.nested_hypothesis(replace(formula, terms=(), has_intercept=self.is_centred))
         elif formula.has_intercept or self.absorbed or not self.is_centred:
             hypothesis = sequential(self.solution, range(formula.has_intercept, len(design.columns)))
         else:

@@ -12,7 +12,7 @@ import numpy as np
 from lse_cli.arrays import Floats
 from lse_cli.data.group_sums import GroupSums, sums_by, total_by_id
 from lse_cli.design.features import Features
-from lse_cli.exact.column import Exact
+from lse_cli.exact.column import WHOLE, Exact
 from lse_cli.exact.rational import ZERO
 from lse_cli.formula.terms import Crossed
 from lse_cli.model.base import Model
@@ -87,10 +87,10 @@ def sort_origin(model: Model, values: Callable[[Features], Exact], is_date: bool
         return column.at(int(np.abs(column.rough_doubles()).argmin()))
 
     nearest = model.stats.scan(nearest_zero)
-    if abs(first := next(nearest)) <= 2**53 and not is_date:
+    if abs(first := next(nearest)) <= WHOLE and not is_date:
         return ZERO
     origin = min([first, *nearest], key=abs)
-    return origin if abs(origin) > 2**53 or is_date else ZERO
+    return origin if abs(origin) > WHOLE or is_date else ZERO
 
 
 def column_origin(model: Model, column: str) -> Fraction:

@@ -56,6 +56,14 @@ def moments(model: LinearModel) -> list[Moments]:
     return found
 
 
+def usual_step(model: LinearModel, column: int) -> float:
+    """A column's standard deviation; or 1 if it is constant, or holds only 0 and 1 like a level."""
+    gram, constant = model.design.gram, model.design.constant_column
+    if gram.product(column, column) == gram.product(column, constant):
+        return 1.0
+    return root(gram.spread(column, constant) / model.maps.total_weight) or 1.0
+
+
 def cross_products(model: LinearModel) -> list[list[float]]:
     """X'WX, with the response less any offset as a last column."""
     columns = [*range(len(model.design.columns)), model.design.response_column]

@@ -182,10 +182,11 @@ class Predictor:
 
     def first_unseen(self, block: Block, status: Ints) -> tuple[str, str] | None:
         """A column, and a label of it that the fit did not have."""
-        for row in np.flatnonzero(status == RowStatus.UNSEEN_LEVEL)[:1]:
-            labels = ((name, str(block.categories(name)[block.codes(name)[row]])) for name in self.levels)
-            return next((name, label) for name, label in labels if label not in self._positions[name])
-        return None
+        rows = np.flatnonzero(status == RowStatus.UNSEEN_LEVEL)
+        if not len(rows):
+            return None
+        labels = ((name, str(block.categories(name)[block.codes(name)[rows[0]]])) for name in self.levels)
+        return next((name, label) for name, label in labels if label not in self._positions[name])
 
     def _require_same_kinds(self, block: Block) -> None:
         for name in self.selection.used.numbers:

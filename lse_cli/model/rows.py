@@ -55,7 +55,7 @@ class FittedRows:
         return row_map.squared_length(self.inputs, row) * (self._weights.at(row) if self._weights else 1)
 
 
-def lots(rows: Ints) -> Floats:
+def uniform_hash(rows: Ints) -> Floats:
     """For each row's number, one between 0 and 1 that looks random and depends on nothing else."""
     mixed = (rows.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -25,6 +25,7 @@ from lse_cli.data.levels import distinct
 from lse_cli.design.matrix import DesignTerm
 from lse_cli.distributions.classic import f_tail
 from lse_cli.errors import UsageError
+from lse_cli.exact.column import EXACT_TERMS
 from lse_cli.exact.fixed import product, to_floats
 from lse_cli.exact.rational import double, root
 from lse_cli.model.anova import TermTest, model_for_type, term_hypothesis
@@ -33,7 +34,6 @@ from lse_cli.model.error_units import Units, error_units, incomplete, unit_sums
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
-_UNITS_A_PRODUCT = 8192  # as many terms as `product` sums exactly
 _NO_SHARE = 1e-13  # what rounding in doubles leaves of a contrast's variance in a stratum that it does not touch
 
 
@@ -101,8 +101,8 @@ def _between(model: LinearModel, units: Units, denominator: int) -> Bigs:
     total = np.zeros(gram.integers.shape, object)
     for size in np.unique(units.sizes).tolist():
         alike = sums[:, units.sizes == size]
-        for start in range(0, alike.shape[1], _UNITS_A_PRODUCT):
-            part = alike[:, start : start + _UNITS_A_PRODUCT]
+        for start in range(0, alike.shape[1], EXACT_TERMS):
+            part = alike[:, start : start + EXACT_TERMS]
             total += product(part, part.T, 0) * (denominator // size)
     return total
 

@@ -14,6 +14,7 @@ from lse_cli.model.oneway import OneWayModel
 from lse_cli.model.rows import FittedRows
 from lse_cli.spool import Buckets, runs_of_keys
 
+_UNEQUAL_SPREADS = 1.5  # a ratio of standard deviations at which the classical test starts to go wrong
 _NOISE = 1e-28  # a mean square of scaled residuals that is only their rounding
 
 
@@ -37,6 +38,15 @@ def welch(model: OneWayModel) -> FTest:
     between = math.fsum(((means - math.fsum(shares * means)) / std_errors) ** 2) / (count - 1)
     imbalance = math.fsum((1 - shares) ** 2 / (cells.counts - 1)) / (count**2 - 1)
     return FTest(count - 1, 1 / (3 * imbalance), between / (1 + 2 * (count - 2) * imbalance))
+
+
+def overrules(welchs: FTest, model: OneWayModel, alpha: float) -> bool:
+    """Whether Welch's test and the classical one disagree, with spreads unequal enough to be the cause."""
+    classical = model.overall_test()
+    if classical.p_value is None or welchs.p_value is None:
+        return False
+    do_disagree = (classical.p_value < alpha) != (welchs.p_value < alpha)
+    return do_disagree and model.cells.ratio_of_deviations > _UNEQUAL_SPREADS
 
 
 def brown_forsythe(model: OneWayModel) -> FTest:

@@ -139,13 +139,14 @@ def _by_level(tables: Row, name: str) -> dict[str | None, list[Row]]:
     return levels
 
 
-def _settings(content: Row) -> Settings:
+def _settings(content: Row, level: str | None) -> Settings:
     settings = _value(content, "settings", dict) or {}
+    is_noted = any(note.get("code") == "tied_times" for note in _list(content, "notes", dict))
     return Settings(
         se=_value(settings, "se", str),
         cluster=_list(settings, "cluster", str),
         lags=_value(settings, "lags", int),
-        has_tied_times=any(note.get("code") == "tied_times" for note in _list(content, "notes", dict)),
+        has_tied_times=is_noted if level is None else level in _list(settings, "tied_times", str),
         weights=_value(settings, "weights", str),
         where=_list(settings, "where", str),
         by=_value(settings, "by", str),
@@ -164,7 +165,7 @@ def _coefficients(rows: list[Row]) -> dict[str, Coefficient]:
 
 
 def _fits(name: str, content: Row) -> list[Fit]:
-    formula, settings = _required(content, "formula", str), _settings(content)
+    formula = _required(content, "formula", str)
     coefficients, models, absorbed, clusters = (
         _by_level(content["tables"], table) for table in ("coefficients", "model", "absorbed", "clusters")
     )
@@ -173,7 +174,7 @@ def _fits(name: str, content: Row) -> list[Fit]:
     factors = list(dict.fromkeys(factors or absorbed_in(formula)))
     fits = []
     for level in coefficients | models or [None]:
-        model = models.get(level, [{}])[0]
+        model, settings = models.get(level, [{}])[0], _settings(content, level)
         counts = {_value(row, "factor", str): _value(row, "levels", int) for row in clusters.get(level, [])}
         fit = Fit(
             source=name,

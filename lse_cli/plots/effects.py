@@ -13,12 +13,12 @@ from lse_cli.data.levels import Levels
 from lse_cli.data.options import ReadOptions
 from lse_cli.design.naming import find_references
 from lse_cli.errors import RowError
-from lse_cli.exact.rational import root
 from lse_cli.figure import Marks, Panel
 from lse_cli.formula.tree import show
 from lse_cli.model.cells import cells_of
 from lse_cli.model.covariance import Estimates
 from lse_cli.model.means import MeansSpec
+from lse_cli.model.moments import usual_step
 from lse_cli.model.predictor import Predictor
 from lse_cli.plots.sampling import Sample
 from lse_cli.report import Table
@@ -91,11 +91,8 @@ def coefficients(analysis: Analysis) -> Panel | None:
     """A numeric term's coefficient is per standard deviation of its column, so that all are in the response's unit."""
     model, design = analysis.linear, analysis.linear.unconstrained.design
     estimates = model.coefficients(analysis.questions.covariance)
-    rows = [
-        row
-        for row in range(design.formula.has_intercept and len(model.names) > 1, len(model.names))
-        if model.has_estimate[row]
-    ]
+    first_slope = 1 if design.formula.has_intercept and len(model.names) > 1 else 0
+    rows = [row for row in range(first_slope, len(model.names)) if model.has_estimate[row]]
     title = "Coefficients"
     if len(rows) > MOST_NAMES:
         title = f"The {MOST_NAMES} of {len(model.names):,} coefficients with the largest |t|"
@@ -103,12 +100,8 @@ def coefficients(analysis: Analysis) -> Panel | None:
     if not rows:
         return None
     numeric = {column for term in design.terms if not term.is_categorical for column in term.columns}
-    total_weight, scales = model.maps.total_weight, np.ones(len(rows))
-    for at, row in enumerate(rows):
-        column = min(design.coefficients[row].multipliers)
-        square, total = (design.gram.product(column, other) for other in (column, design.constant_column))
-        if column in numeric and square != total:  # a column of 0 and 1 is like a level
-            scales[at] = root(design.gram.spread(column, design.constant_column) / total_weight) or 1.0
+    columns = [min(design.coefficients[row].multipliers) for row in rows]
+    scales = np.array([usual_step(model.unconstrained, column) if column in numeric else 1.0 for column in columns])
     what = f"change in {_response(analysis)}" + ", per SD of a numeric term" * bool(numeric)
     marks = _dots(estimates, analysis.questions.level, rows, scales)
     return Panel(
@@ -228,11 +221,10 @@ def interaction(analysis: Analysis) -> Panel:
     labels = list(map(show, model.design.formula.variables))
     levels = [factor.levels for factor in model.stats.factors.values()]
     along = int(cells.shape[1] >= cells.shape[0])
-    counts = np.moveaxis(cells.counts.reshape(cells.shape), along, 1)
-    means = np.moveaxis(cells.means().reshape(cells.shape), along, 1)
-    low, high = Estimates(means, model.sigma / np.sqrt(np.maximum(counts, 1)), model.df_residual).interval(
-        analysis.questions.level
+    means, errors = (
+        np.moveaxis(values.reshape(cells.shape), along, 1) for values in (cells.means(), cells.std_errors(model.sigma))
     )
+    low, high = Estimates(means, errors, model.df_residual).interval(analysis.questions.level)
     lines = levels[1 - along]
     shifts = np.linspace(-1, 1, len(lines)) * min(0.02 * len(lines), 0.2)
     marks = [

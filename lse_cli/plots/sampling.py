@@ -15,7 +15,7 @@ from lse_cli.model.base import Model
 from lse_cli.model.error_units import lowest_residuals
 from lse_cli.model.influence import influence
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.rows import FittedRows, lots
+from lse_cli.model.rows import FittedRows, uniform_hash
 from lse_cli.model.strata import strata
 
 _RANDOM_ROWS = 1000
@@ -69,7 +69,7 @@ def _smallest(keys: Floats, count: int) -> Ints:
 
 
 def _by_lot(points: Points) -> Ints:
-    return _smallest(lots(points.row.astype(np.int64)), _RANDOM_ROWS)
+    return _smallest(uniform_hash(points.row.astype(np.int64)), _RANDOM_ROWS)
 
 
 def _thinned(points: Points) -> Points:

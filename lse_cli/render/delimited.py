@@ -27,7 +27,8 @@ def _escape(texts: Sequence[str], separator: str) -> Sequence[str]:
     joined = "\0".join(texts)
     others = joined.encode().translate(None, b"0123456789.\0")
     is_numbers = others == b"-" * len(others) and f"\0{joined}".count("\0-") == len(others)
-    if is_numbers or not (others.translate(None, _PLAIN) or _RUNNABLE_AMONG_CELLS.search(f"\0{joined}\0")):
+    is_plain = is_numbers or not (others.translate(None, _PLAIN) or _RUNNABLE_AMONG_CELLS.search(f"\0{joined}\0"))
+    if is_plain and joined.count("\0") < len(texts):  # else a text has a NUL of its own
         return texts
     escaped = {text: _cell(text, separator) for text in set(texts)}
     return list(map(escaped.__getitem__, texts))

@@ -12,6 +12,8 @@ _IN_ASCII = str.maketrans(
         "ω": "omega",
         "ε": "epsilon",
         "λ": "lambda",
+        "α": "alpha",
+        "±": "+/-",
         "β": "b",
         "\u0302": "hat",
         "√": "sqrt ",

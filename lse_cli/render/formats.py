@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from lse_cli.errors import InputError, UsageError
+from lse_cli.errors import UsageError, missing_extra
 from lse_cli.render.screen import Screen
 from lse_cli.render.sheet import Style
 from lse_cli.report import Report
@@ -54,7 +54,7 @@ def plot_format(path: str) -> str:
     if format not in ("png", "svg", "pdf") and path != "-":
         raise UsageError("--plot takes a .png, .svg or .pdf file, or - for the terminal.")
     if not find_spec("matplotlib") or (path == "-" and not find_spec("plotext")):
-        raise InputError("--plot needs the plot extra. In the project's folder, run: pip install '.[plot]'")
+        raise missing_extra("--plot", "plot")
     return format
 
 

@@ -32,7 +32,7 @@ def _setting(value: Value | Sequence[Value], is_ascii: bool) -> str:
 def _rows(table: Table, is_ascii: bool) -> Iterator[str]:
     def escape(texts: Sequence[str]) -> Sequence[str]:
         joined = "\0".join(texts)
-        if joined.isascii() and not joined.encode().translate(None, _PLAIN):
+        if joined.isascii() and joined.count("\0") < len(texts) and not joined.encode().translate(None, _PLAIN):
             return ('"' + joined.replace("\0", '"\0"') + '"').split("\0")
         escaped = {text: _string(text, is_ascii) for text in set(texts)}
         return list(map(escaped.__getitem__, texts))

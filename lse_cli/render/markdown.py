@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lse_cli.render.escape import one_line
 from lse_cli.render.sheet import Sheet, Style, title, upright
 from lse_cli.report import Report
 
@@ -31,3 +32,5 @@ def render(report: Report, style: Style) -> Iterator[str]:
             yield "\n" * bool(index) + f"**{escaped(title(table))}**\n\n"
         for part, sheet in enumerate(upright(table, style)):
             yield "".join(table_lines(sheet)[_HEAD_LINES if part else 0 :])
+    if report.verdict and len(report.tables) > 1:
+        yield f"\n{escaped(one_line(report.verdict))}\n"

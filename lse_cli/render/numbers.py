@@ -9,7 +9,7 @@ _MOST_ADDED_DECIMALS = 3
 
 
 def rounded(value: float, digits: int, scale: float | None = None) -> str:
-    """Whole digits are never dropped. With a `scale`, such as a standard error, its first two digits show too."""
+    """Below 10⁹, no whole digit is dropped. With a `scale`, such as a standard error, its first two show too."""
     if not value or not math.isfinite(value):
         return str(value) if value else "0"
     exponent = math.floor(math.log10(abs(value)))

@@ -162,8 +162,6 @@ def _column(table: Table, field: str, columns: Columns, style: Style) -> SheetCo
 
 
 def _heading(table: Table, field: str, style: Style) -> str:
-    if field in table.schema.headings:
-        return one_line(table.schema.headings[field])
     if field == "statistic" and table.name != "conditions":
         return "t" if "std_error" in table.schema.fields else "F"
     if field in ("conf_low", "conf_high"):

@@ -12,15 +12,10 @@ from lse_cli.render.escape import one_line
 from lse_cli.render.exact_text import bare
 from lse_cli.report import Report, Schema, Table, Value, values_of
 
-_NOT_CAUSES = (
-    "rows_dropped",
-    "rows_filtered",
-    "dates",
-    "constraints",
-    "unbalanced",
-    "low_power",
-    "uncentred",
-    "not_shown",
+# The codes of the notes that explain an undefined value.
+_CAUSE = re.compile(
+    r"no_.*|not_(?:estimable|fitted|predicted)|nothing_to_test|constant_response|perfect_fit|rank_.*|empty_cells|nested"
+    r"|leverage_one|residuals_cancel|singular_covariance|single_row|zero_variance|.*undefined.*|back_transformed"
 )
 _PATTERN = re.compile(r"\s*(?:(\w+)\.)?(\w+)\s*(?:\[(.*)\])?\s*", re.DOTALL)
 _NO_VALUE = "NA"  # for one group of --by among others
@@ -62,7 +57,7 @@ class Getter:
         for table in tables:
             if rows := self._find(table):
                 if all(row.value is None for row in rows):
-                    causes = (note.message for note in report.notes if note.code not in _NOT_CAUSES)
+                    causes = (note.message for note in report.notes if _CAUSE.fullmatch(note.code))
                     raise ModelError(f"--get {self.text}: the value is undefined.", *islice(causes, 1))
                 return rows
         table = tables[0]

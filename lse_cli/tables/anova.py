@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lse_cli.errors import UsageError, listing
+from lse_cli.errors import listing
 from lse_cli.report import Note, Value
 from lse_cli.tables.declaration import FITS, Analysis, Content, Kind, of_rows, table
 from lse_cli.tables.inference import covariance_caption, test_notes
@@ -39,7 +39,7 @@ def anova(analysis: Analysis) -> Content:
         )
     variance = None if model.variance is None else double(model.variance)
     rows.append(("Residuals", model.df_residual, double(model.rss), variance, *[None] * 4))
-    rows.append(("Total", model.n - model.is_centred, double(model.tss), *[None] * 5))
+    rows.append(("Total", model.df_total, double(model.tss), *[None] * 5))
     notes = test_notes(term.test for term in terms)
     if empty := [term.name for term in terms if not term.test.df]:
         notes.append(Note("nothing_to_test", f"Other terms leave nothing of {listing(empty)} to test."))
@@ -61,8 +61,6 @@ def strata(analysis: Analysis) -> Content:
     from lse_cli.model.strata import corrected_p_value, greenhouse_geisser, strata
 
     model, ss_type = analysis.linear, analysis.questions.ss_type
-    if not model.design.formula.error_terms:
-        raise UsageError("the table strata comes from Error() in the formula, as in 'y ~ a * b + Error(block/a)'.")
     found = strata(model, ss_type)
     rows: list[Sequence[Value]] = []
     for stratum in found:

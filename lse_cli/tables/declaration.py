@@ -156,12 +156,25 @@ def table(
     is_long: bool = False,
 ) -> Callable[[Callable[[Analysis], Content]], TableSpec]:
     """Declare a table. `fields` are in the order of the output, and `keys` are those of them that name a row."""
-    schema = Schema(name, title, tuple(fields.split()), tuple(keys.split()), {}, is_per_row, is_long or is_per_row)
+    schema = Schema(name, title, tuple(fields.split()), tuple(keys.split()), is_per_row, is_long or is_per_row)
 
     def declare(make: Callable[[Analysis], Content]) -> TableSpec:
-        flags = needs_option, with_absorbed, with_strata, has_fixed_rows, needs_means, is_local or is_per_row
-        _DECLARED.append(TableSpec(schema, of, make, needs_rows, applies, asked_by, *flags))
-        return _DECLARED[-1]
+        spec = TableSpec(
+            schema,
+            of,
+            make,
+            needs_rows=needs_rows,
+            applies=applies,
+            asked_by=asked_by,
+            needs_option=needs_option,
+            with_absorbed=with_absorbed,
+            with_strata=with_strata,
+            has_fixed_rows=has_fixed_rows,
+            needs_means=needs_means,
+            is_local=is_local or is_per_row,
+        )
+        _DECLARED.append(spec)
+        return spec
 
     return declare
 

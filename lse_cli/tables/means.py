@@ -131,7 +131,7 @@ def means(analysis: Analysis) -> Content:
         model_scale = show(analysis.model.stats.spec.response)
         message = f"The means are back on the scale of {undo.column}, as medians. Tests stay on that of {model_scale}."
         notes.append(Note("back_transformed", message))
-    method = _METHODS[questions.compare or "tukey"].partition("'")[0]
+    method = (questions.compare or "tukey").title()
     has_letters = any(mark for chunk in chunks for mark in chunk[-1])
     parts = [found.description() or "cells weighted equally", f"letters by {method}" * has_letters]
     if undo:

@@ -90,9 +90,9 @@ def _design_notes(model: LinearModel) -> list[Note]:
             )
         )
     if len(inflated := inflated_columns(model)) > 1:
-        arithmetic = "S" if model.absorbed else "The arithmetic is still exact, but s"
+        changes = "Small changes" if model.absorbed else "The arithmetic is still exact, but small changes"
         message = (
-            f"{listing(inflated)} nearly depend on each other (VIF above 1e8). {arithmetic}mall changes in the data "
+            f"{listing(inflated)} nearly depend on each other (VIF above 1e8). {changes} in the data "
             "would move their estimates far. Drop one, or use center() or poly()."
         )
         notes.append(Note("nearly_singular", message))

@@ -5,16 +5,14 @@ from lse_cli.report import Column, Note
 from lse_cli.tables.declaration import Analysis, Content, Kind, of_columns, of_rows, table
 from lse_cli.tables.inference import ONE_TEST, one_test
 
-_UNEQUAL_SPREADS = 1.5  # a ratio of standard deviations at which the classical test starts to go wrong
-
 
 def without_variance(analysis: Analysis, what: str) -> list[Note]:
     from lse_cli.model.unequal_variances import groups_without_variance
 
     flat = groups_without_variance(analysis.one_way)
     message = (
-        f"{what} needs a variance in every group, and there is none in {listing(flat, 5)} (one row, "
-        "or all values equal)."
+        f"{what} needs a variance in every group, and there is none in {listing(flat, 5)} "
+        "(one row, or all values equal)."
     )
     return [Note("zero_variance", message)] if flat else []
 
@@ -34,19 +32,17 @@ def groups(analysis: Analysis) -> Content:
 
 @table("welch", "Welch's test", ONE_TEST, of=(Kind.ONE_WAY,))
 def welch(analysis: Analysis) -> Content:
-    from lse_cli.model.unequal_variances import welch
+    from lse_cli.model.unequal_variances import overrules, welch
 
-    model, alpha = analysis.one_way, 1 - analysis.questions.level
-    test, classical = welch(model), model.overall_test().p_value
-    notes = without_variance(analysis, "Welch's test")
-    if classical is not None and test.p_value is not None and (classical < alpha) != (test.p_value < alpha):
-        ratio = model.cells.ratio_of_deviations
+    model = analysis.one_way
+    test, notes = welch(model), without_variance(analysis, "Welch's test")
+    if overrules(test, model, 1 - analysis.questions.level):
         message = (
-            f"The classical F test (p = {classical:.2g}) and Welch's (p = {test.p_value:.2g}) disagree, "
-            f"and the groups' standard deviations differ up to {ratio:.1f}-fold. "
+            f"The classical F test (p = {model.overall_test().p_value:.2g}) and Welch's (p = {test.p_value:.2g}) "
+            f"disagree, and the groups' standard deviations differ up to {model.cells.ratio_of_deviations:.1f}-fold. "
             "Believe Welch's: the classical test assumes that they are equal."
         )
-        notes += [Note("unequal_spreads", message)] if ratio > _UNEQUAL_SPREADS else []
+        notes.append(Note("unequal_spreads", message))
     return of_rows(one_test(test), notes)
 
 

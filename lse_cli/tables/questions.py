@@ -46,7 +46,7 @@ def tests(analysis: Analysis) -> Content:
     questions = analysis.questions
     results = [(text, analysis.model.test(text, questions.covariance)) for text in questions.tests]
     for text, smaller in questions.against:
-        hypothesis = analysis.linear.beyond(smaller)
+        hypothesis = analysis.linear.nested_hypothesis(smaller)
         if not hypothesis:
             raise ModelError(
                 f"--against '{text}' is not nested in the model: it can fit something that the model cannot. "

@@ -13,7 +13,7 @@ def cells(analysis: Analysis) -> Content:
     from lse_cli.model.cells import cells_of
 
     stats, found = analysis.model.stats, analysis.model.once(cells_of)
-    is_shown = found.counts >= stats.spec.is_nested
+    is_shown = (found.counts > 0) | (not stats.spec.is_nested)
     levels = zip(*compress(product(*(factor.levels for factor in stats.factors.values())), is_shown))
     counts = found.counts[is_shown]
     notes = (

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.csv.records import Records
 from lse_cli.data.raw import Numbers, Texts
-from lse_cli.exact.decimals import WHOLE
+from lse_cli.exact.column import WHOLE
 
 _WORD = 8
 _MOST_FIXED_WIDTH = 48

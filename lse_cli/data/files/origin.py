@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import IO, Any, NamedTuple, Protocol
 
-from lse_cli.errors import InputError, LseError
+from lse_cli.errors import InputError, LseError, missing_extra
 
 
 class Stream(NamedTuple):
@@ -66,4 +66,4 @@ def optional_library(module: str, extra: str, name: str, what: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(f"{name} is {what}, which needs an extra: pip install 'lse-cli[{extra}]'") from None
+        raise missing_extra(f"{name} is {what}, which", extra) from None

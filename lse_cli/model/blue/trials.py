@@ -20,7 +20,7 @@ from lse_cli.formula.tree import Call, Name, Node, bare, quoted, show, substitut
 from lse_cli.model.blue.conditions import ResidualConditions, residual_conditions
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.rows import lots
+from lse_cli.model.rows import uniform_hash
 from lse_cli.model.standard_errors import Classical
 
 _TRIAL_ROWS = 20_000  # enough to show any fault that is large enough to matter
@@ -70,7 +70,7 @@ class Trials:
         stats = self.model.stats
         if stats.size <= 2 * _TRIAL_ROWS:
             return stats
-        return _only(stats, lambda rows: lots(rows) < _TRIAL_ROWS / stats.size)
+        return _only(stats, lambda rows: uniform_hash(rows) < _TRIAL_ROWS / stats.size)
 
     @cached_property
     def unchanged(self) -> LinearModel | None:
