@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from lse_cli.allocator import tune_malloc
 from lse_cli.arrays import strict_arithmetic
 from lse_cli.errors import InputError, UsageError, missing_extra
-from lse_cli.executor import in_background, thread_count
+from lse_cli.executor import Staged, in_background, thread_count
 from lse_cli.version import __version__
 
 try:
@@ -26,6 +26,7 @@ except ImportError:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_PartResults: TypeAlias = tuple[list[bytes], Exception | None]  # each pickled, and the failure that ended them
 
 _PATIENCE = 4  # seconds for the scheduler to answer, and for a cluster without workers to get one
 _TASKS_A_THREAD = 2  # in flight: enough that none idles, and few enough that their results do not pile up
@@ -34,6 +35,7 @@ _TASKS_A_THREAD = 2  # in flight: enough that none idles, and few enough that th
 class Cluster:
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._name = client, name
+        self._kept: dict[tuple[bytes, int], Any] = {}  # the futures of first stages, by their work and part
         self._threads = self._await_workers()
         for worker, version in client.run(metadata.version, "lse-cli", on_error="return").items():
             if version != __version__:
@@ -42,11 +44,16 @@ class Cluster:
 
     def run(self, work: Callable[[Item], Result], parts: Iterable[Iterable[Item]]) -> Iterator[Result]:
         # As bytes, so that the scheduler neither opens them nor needs what is in them.
-        pickled_work = cloudpickle.dumps(work)
+        first = cloudpickle.dumps(work.first if isinstance(work, Staged) else work)
+        then = cloudpickle.dumps(work.then) if isinstance(work, Staged) else None
+        submit = partial(self._client.submit, pure=False)
         pending: deque[Any] = deque()
-        for part in parts:
-            task = __version__, pickled_work, cloudpickle.dumps(part)
-            pending.append(self._client.submit(_run_part, *task, pure=False))
+        for index, part in enumerate(parts):
+            future = self._kept.get((first, index)) or submit(_run_part, __version__, first, cloudpickle.dumps(part))
+            if then:
+                self._kept[first, index] = future
+                future = submit(_continue_part, then, future)
+            pending.append(future)
             if len(pending) >= _TASKS_A_THREAD * self._threads:
                 yield from self._results(pending.popleft())
         while pending:
@@ -60,12 +67,12 @@ class Cluster:
         if failure:
             raise failure
 
-    def _outcome(self, future: Any) -> tuple[list[bytes], Exception | None]:
+    def _outcome(self, future: Any) -> _PartResults:
         """The scheduler hands the task of a worker that dies to another."""
         try:
             while True:
                 try:
-                    outcome: tuple[list[bytes], Exception | None] = future.result(timeout=1)
+                    outcome: _PartResults = future.result(timeout=1)
                     return outcome
                 except TimeoutError:
                     self._await_workers()
@@ -124,15 +131,25 @@ def _prepare_worker() -> None:
     tune_malloc()
 
 
-def _run_part(version: str, pickled_work: bytes, pickled_part: bytes) -> tuple[list[bytes], Exception | None]:
+def _run_part(version: str, pickled_work: bytes, pickled_part: bytes) -> _PartResults:
     """On a worker. A failure comes back after the results before it, as it would from threads."""
     if version != __version__:  # it has joined since the workers were checked
         return [], InputError(f"a worker has lse {__version__}, and this is lse {version}. Install it there.")
+    return _applied(pickled_work, pickle.loads(pickled_part))
+
+
+def _continue_part(pickled_work: bytes, earlier: _PartResults) -> _PartResults:
+    pickled, earlier_failure = earlier
+    results, failure = _applied(pickled_work, map(pickle.loads, pickled))
+    return results, failure or earlier_failure
+
+
+def _applied(pickled_work: bytes, items: Iterable[Any]) -> _PartResults:
     _prepare_worker()
     work, results = pickle.loads(pickled_work), []
     try:
         with thread_count(1), strict_arithmetic():
-            for item in pickle.loads(pickled_part):
+            for item in items:
                 results.append(pickle.dumps(work(item), pickle.HIGHEST_PROTOCOL))
     except Exception as failure:
         return results, failure

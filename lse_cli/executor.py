@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
 from itertools import chain, islice
 from queue import SimpleQueue
 from threading import Lock, Semaphore, Thread
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from lse_cli.machine import default_threads
 
@@ -17,6 +18,17 @@ Result = TypeVar("Result")
 _SPARE_SLOTS = 2  # finished items that may wait for their turn while every thread works on another
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
+
+
+@dataclass(frozen=True)
+class Staged(Generic[Item, Result]):
+    """Work whose first stage is the same in several passes, so that an executor may keep what that makes."""
+
+    first: Callable[[Item], Any]
+    then: Callable[[Any], Result]
+
+    def __call__(self, item: Item) -> Result:
+        return self.then(self.first(item))
 
 
 class Executor(Protocol):

@@ -12,6 +12,7 @@ from distributed import LocalCluster
 
 from lse_cli.cluster import Cluster, connected
 from lse_cli.errors import InputError
+from lse_cli.executor import Staged
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 100}
@@ -66,6 +67,24 @@ def test_the_task_of_a_killed_worker_goes_to_another(address, tmp_path):
     with connected(address) as cluster:
         squares = list(cluster.run(partial(square, str(tmp_path / "killed")), [range(at, at + 3) for at in (0, 3, 6)]))
     assert squares == [item * item for item in range(9)] and (tmp_path / "killed").exists()
+
+
+def test_workers_keep_a_first_stage_for_the_next_pass(address, tmp_path):
+    def square(item):
+        with open(tmp_path / "calls", "a") as calls:
+            calls.write("x")
+        return item * item
+
+    with connected(address) as cluster:
+        for then in (str, float):
+            assert list(cluster.run(Staged(square, then), [range(2), range(2, 4)])) == list(map(then, [0, 1, 4, 9]))
+    assert (tmp_path / "calls").read_text() == "xxxx"
+
+
+def test_quantiles_of_several_passes_are_those_of_a_local_run(lse, address, paths, monkeypatch):
+    monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 5)
+    job = "fit", "y ~ x", *paths, "-t", "residual_summary", "-f", "json"
+    assert lse(*job, "--scheduler", address).out == lse(*job).out != ""
 
 
 def test_a_file_that_a_worker_cannot_see_is_a_plain_error(lse, address, paths, monkeypatch):

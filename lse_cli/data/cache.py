@@ -18,7 +18,7 @@ from lse_cli.data.select import Selection
 from lse_cli.data.source import Reading
 from lse_cli.exact.column import Exact
 from lse_cli.exact.quantiles import Passes
-from lse_cli.executor import ordered_map
+from lse_cli.executor import Staged, ordered_map
 from lse_cli.spool import Spool
 
 Result = TypeVar("Result")
@@ -131,8 +131,11 @@ class RereadRows(RowCache):
         if not self._is_remote:
             return super().keep(work, most_rows)
 
+        numbers = partial(self._preparation.results, work, most_rows)
+
         def passes(look: Callable[[Floats], Any]) -> Iterable[Any]:
-            return self.scan(lambda block: look(work(block)), most_rows)  # only what `look` finds travels
+            """The workers keep the numbers, and only what `look` finds travels."""
+            return chain.from_iterable(self._reading.again(Staged(numbers, lambda chunks: list(map(look, chunks)))))
 
         return passes
 

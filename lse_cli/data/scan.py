@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -19,7 +18,7 @@ from lse_cli.data.plan import ReadPlan
 from lse_cli.data.schema import Conventions, InputSchema
 from lse_cli.data.table import Layout, LineFault
 from lse_cli.data.tables import Tables
-from lse_cli.data.tasks import Outcome, Part, perform
+from lse_cli.data.tasks import Outcome, Part, on_tasks
 from lse_cli.errors import InputError, LseError, RowError
 from lse_cli.executor import Executor
 
@@ -57,7 +56,7 @@ class Scan:
         # A block learns its first row's number only here, once the blocks before it have been counted.
         is_local = self.plan.roles.with_row_numbers
         remote: Callable[[Block], Any] = _unchanged if is_local else work
-        for outcome in self._executor.run(partial(perform, remote), self._parts({})):
+        for outcome in self._executor.run(on_tasks(remote), self._parts({})):
             first_row, had_fault = self.size, self._has_fault
             self._take_in(outcome)
             if not had_fault and (self._has_fault or self.size > 2 * self._trusted_rows):
@@ -78,7 +77,7 @@ class Scan:
     def again(self, work: Callable[[Block], Result]) -> Iterator[Result]:
         blocks = (first_row for first_rows in self._first_rows.values() for first_row in first_rows)
         size = 0
-        for outcome in self._executor.run(partial(perform, work), self._parts(self._first_rows)):
+        for outcome in self._executor.run(on_tasks(work), self._parts(self._first_rows)):
             if isinstance(outcome.fault, RowError):
                 raise self.placed(outcome.fault)
             if isinstance(outcome.fault, LseError):

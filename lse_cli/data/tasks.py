@@ -1,9 +1,10 @@
 """The work on one block, as an executor sees it. All of it can be pickled, and none of it knows any other block."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, repeat
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lse_cli.data.block import Block
 from lse_cli.data.evidence import Summary
@@ -11,6 +12,7 @@ from lse_cli.data.interpret import CellFault, Interpretation, Interpreter
 from lse_cli.data.places import Lines
 from lse_cli.data.table import ColumnRequest, Layout, LineFault, Piece
 from lse_cli.errors import LseError, RowError
+from lse_cli.executor import Staged
 
 Result = TypeVar("Result")
 
@@ -55,7 +57,17 @@ class Outcome(Generic[Result]):
     fault: LineFault | CellFault | RowError | LseError | None = None
 
 
-def perform(work: Callable[[Block], Result], task: Task) -> Outcome[Result]:
+def on_tasks(work: Callable[[Block], Result]) -> Callable[[Task], Outcome[Result]]:
+    if isinstance(work, Staged):
+        return Staged(partial(_perform, work.first), partial(_continued, work.then))
+    return partial(_perform, work)
+
+
+def _continued(work: Callable[[Any], Result], outcome: Outcome[Any]) -> Outcome[Result]:
+    return replace(outcome, results=tuple(map(work, outcome.results)))
+
+
+def _perform(work: Callable[[Block], Result], task: Task) -> Outcome[Result]:
     part = task.part
     outcome: Outcome[Result] = Outcome(part.table, part.index)
     try:

@@ -27,18 +27,14 @@ class _Search:
     """Among the numbers whose bits start with `prefix`."""
 
     prefix: int
-    count: int
+    is_small: bool  # they are few enough to hold
     ranks: dict[int, int]  # from each wanted rank to its rank among these numbers
-
-    @property
-    def is_small(self) -> bool:
-        return self.count <= HELD_VALUES
 
 
 def order_statistics(passes: Passes, count: int, ranks: Sequence[int]) -> list[float]:
     """The values at these ranks, from 0."""
     values: dict[int, float] = {}
-    searches = [_Search(0, count, {rank: rank for rank in ranks})]
+    searches = [_Search(0, count <= HELD_VALUES, {rank: rank for rank in ranks})]
     known_bits = 0
     while searches and known_bits < 64:
         held: list[list[Floats]] = [[] for _ in searches]
@@ -95,7 +91,7 @@ def _narrowed(search: _Search, tally: Ints, known_bits: int) -> list[_Search]:
     for rank, place in search.ranks.items():
         at = int(np.searchsorted(ends, place, "right"))
         prefix = (search.prefix << _DIGIT_BITS) | int(ascending[at])
-        within = narrower.setdefault(prefix, _Search(prefix, int(counts[at]), {}))
+        within = narrower.setdefault(prefix, _Search(prefix, counts[at] <= HELD_VALUES, {}))
         within.ranks[rank] = place - int(ends[at] - counts[at])
     return list(narrower.values())
 
