@@ -16,6 +16,8 @@ from lse_cli.data.csv.stream import TextStream
 from lse_cli.data.footer import LAST_ROWS, is_title, second_table_cause, summary_footer
 from lse_cli.data.table import LineFault
 
+_MEGABYTE = 1 << 20
+_CELLS_A_BLOCK = 500_000  # with fewer, Python's share grows; with more, the parser's misses of the cache
 _LONG_BLANK = 1 << 16
 _NEARBY_BYTES = 1 << 16  # in which a word of the footer is looked for, to see whether it is a level
 _STRIDE = 1 << 9
@@ -24,12 +26,14 @@ _END_OF_FILE = b"\x1a"  # Ctrl-Z, from CP/M and DOS
 
 def block_size(fields: int, row_bytes: float) -> int:
     """Parsing takes memory by the cell and the row, and time by the column. These are the quickest sizes that fit."""
+    cell_bytes = row_bytes / fields
+    if fields < 4:
+        return _MEGABYTE
     if fields < 60:
-        rows = min(560_000 / fields, 170_000)
-        return round(min(max(rows * row_bytes, 1 << 20), (2 if fields < 4 else 6) << 20))
+        return round(min(max(_CELLS_A_BLOCK * cell_bytes, _MEGABYTE), 6 * _MEGABYTE))
     if fields < 600:  # cells of one digit are too many, and those of 17 digits have too many limbs, for more
-        return 5 << 20 if 6 < row_bytes / fields < 12 else 3 << 20
-    return 8 << 20
+        return (5 if 6 < cell_bytes < 12 else 3) * _MEGABYTE
+    return 8 * _MEGABYTE
 
 
 @dataclass(frozen=True)
