@@ -32,7 +32,7 @@ def open_source(
     With `keeps_every_row`, no row under the header is skipped as being units.
     """
     if isinstance(data, pd.DataFrame):
-        tables = Tables(NAME, [partial(FrameTable, data, wanted)])
+        tables = Tables(NAME, [partial(FrameTable, data, wanted)], total_bytes=8 * data.size)
     else:
         tables = _tables_at(data, Search(options, frozenset(map(folded, wanted)), keeps_every_row))
     source = Driver(tables, options, wanted)

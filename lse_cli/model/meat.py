@@ -159,6 +159,15 @@ def _distinct(parts: Iterable[Floats]) -> Floats:
     for part in parts:
         waiting.append(part)
         if sum(map(len, waiting)) > limit:
-            waiting = [np.unique(np.concatenate(waiting))]
+            waiting = [_merged(waiting)]
             limit = max(limit, 2 * len(waiting[0]))
-    return np.unique(np.concatenate(waiting))
+    return _merged(waiting)
+
+
+def _merged(parts: list[Floats]) -> Floats:
+    """Like np.unique, but it empties `parts` and sorts in place, and so holds the values at most twice."""
+    values = np.concatenate(parts)
+    parts.clear()
+    values.sort()
+    is_new = np.append(True, values[1:] != values[:-1])
+    return values if is_new.all() else values[is_new]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from lse_cli.arrays import Floats, Ints
+from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.errors import ModelError
 from lse_cli.executor import in_background, ordered_map
 from lse_cli.progress import step
@@ -30,17 +30,16 @@ def _one_thread_a_solve() -> Iterator[None]:
             os.environ[name] = before
 
 
-def solve_effects(ids: list[Ints], sizes: list[int], weights: Floats, means: Floats) -> list[Floats]:
+def solve_effects(ids: list[Ints], is_used: list[Flags], weights: Floats, means: Floats) -> list[Floats]:
     """For each factor, columns × its ids. The inputs are by combination of levels: its ids, Σw, and columns' means.
 
-    The means are overwritten.
+    `is_used` tells which ids of each factor occur. To spare memory, `ids` is emptied and the means are overwritten.
     """
     import within
 
-    is_used = [np.bincount(own, minlength=size) > 0 for own, size in zip(ids, sizes)]
     compact = np.empty((len(weights), len(ids)), np.uint32, order="F")
-    for column, own, used in zip(compact.T, ids, is_used):
-        column[:] = own if used.all() else (np.cumsum(used) - 1)[own]
+    for column, used in zip(compact.T, is_used):
+        column[:] = ids.pop(0) if used.all() else (np.cumsum(used) - 1)[ids.pop(0)]
     design, options = within.Design(compact), within.LsmrOptions(tol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
     del compact, column
     own_weights = None if (weights == 1).all() else weights / weights.mean()
@@ -74,7 +73,7 @@ def solve_effects(ids: list[Ints], sizes: list[int], weights: Floats, means: Flo
     with _one_thread_a_solve():
         solutions = np.array(in_background(solve_all))
     step("Computing")
-    by_factor: list[Floats] = [np.zeros((len(means), size)) for size in sizes]
+    by_factor: list[Floats] = [np.zeros((len(means), len(used))) for used in is_used]
     ends = np.cumsum([used.sum() for used in is_used])
     for values, used, solved in zip(by_factor, is_used, np.split(solutions, ends[:-1], axis=1)):
         values[:, used] = solved

@@ -132,6 +132,13 @@ def _level_sums(stats: SufficientStats, demeaning: _Demeaning) -> GroupSums:
     return GroupSums([np.arange(count)], total_by_id(parts, width, count))
 
 
+def _connected_sets(ids: list[Ints]) -> dict[tuple[int, int], int]:
+    """Of each pair of factors."""
+    pairs = list(combinations(range(len(ids)), 2))
+    sets = ordered_map(lambda pair: connected_sets(ids[pair[0]], ids[pair[1]]), pairs, at_once=len(pairs) > 1)
+    return dict(zip(pairs, sets, strict=True))
+
+
 def _within_stats(stats: SufficientStats, demeaning: _Demeaning) -> SufficientStats:
     *predictors, response = (Name(_name(index)) for index in range(len(demeaning.sizes)))
     formula = Formula(response, tuple((predictor,) for predictor in predictors), (), has_intercept=False)
@@ -170,12 +177,12 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
 
     for round_index in range(_MOST_ROUNDS):
         combined = _level_sums(stats, demeaning)
-        weights, sums = combined.sums[0], combined.sums[1:]
-        sums /= np.where(weights > 0, weights, 1.0)
-        sizes = [len(factor.counts) for factor in factors]
-        demeaning = replace(
-            demeaning, latest=solve_effects(combined.keys, sizes, weights, sums) if len(factors) > 1 else [sums]
-        )
+        connected = _connected_sets(combined.keys)
+        weights, means = combined.sums[0], combined.sums[1:]
+        np.divide(means, weights, out=means, where=weights > 0)
+        is_used = [factor.counts > 0 for factor in factors]
+        effects = solve_effects(combined.keys, is_used, weights, means) if len(factors) > 1 else [means]
+        demeaning = replace(demeaning, latest=effects)
         within = _within_stats(stats, demeaning)
         coder = Coder(within, {})
         plain = coder.design(within.spec.formula)
@@ -191,11 +198,9 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
 
     own_error = _ERROR_OF_SOLVER if len(factors) > 1 else _ERROR_OF_MEANS
     rounding = (from_inputs + own_error * demeaning.sizes) / np.where(is_explained, np.inf, left)
-    pairs = list(combinations(range(len(factors)), 2))
-    sets = ordered_map(lambda pair: connected_sets(combined.keys[pair[0]], combined.keys[pair[1]]), pairs, at_once=True)
     absorbed = Absorbed(
         factors,
-        dict(zip(pairs, sets)),
+        connected,
         singletons=all_rows - stats.size,
         response=stats.spec.response,
         tss=design.gram.spread(design.response_column, design.constant_column),
