@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lse_cli.arrays import Flags
@@ -71,6 +70,8 @@ def _of_dictionary(array: Any) -> Raw | None:
 
 def _of_decimals(array: Any) -> Numbers:
     """Through text, as a cast to doubles does not always give the nearest."""
+    import pyarrow.compute as pc  # slow to import, and plain numbers do without it
+
     texts = array.cast(pa.string()).fill_null("nan")
     lengths = pc.binary_length(pc.ascii_rtrim(texts, "0") if array.type.scale > 0 else texts).to_numpy()
     long = np.flatnonzero(lengths > _SHORT_DECIMAL)
