@@ -1,7 +1,9 @@
 """Read a source through its seam, into plain Python values."""
 
+import io
 import os
 import pickle
+import zipfile
 from dataclasses import dataclass
 from threading import Thread
 
@@ -84,3 +86,17 @@ def fifo(folder, content):
         target=path.write_bytes, args=[content.encode() if isinstance(content, str) else content], daemon=True
     ).start()
     return path
+
+
+def zipped(**members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def write_folder(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+    return root

@@ -1,35 +1,23 @@
-"""Workbooks, Parquet, Arrow, the statistical programs' files, archives, folders and URLs."""
+"""What holds for every kind of file; and Parquet, Arrow and the statistical programs' files."""
 
 import bz2
 import gzip
-import io
 import lzma
 import os
-import random
 import subprocess
 import sys
-import zipfile
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
-import fsspec
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
-from odf import opendocument
-from odf import table as ods
-from odf import text as ods_text
-from reading import Pickling, fifo, read, source_of, use_small_blocks
+from reading import Pickling, fifo, read, source_of, use_small_blocks, write_folder, zipped
 
-import lse_cli
 from lse_cli.data.source import Columns
 from lse_cli.errors import InputError
 from lse_cli.executor import Threads
@@ -40,13 +28,6 @@ zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) els
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     use_small_blocks(monkeypatch.setattr)
-
-
-def zipped(**members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return content.getvalue()
 
 
 def packed(pack):
@@ -141,105 +122,6 @@ def test_every_stream_of_an_archive_is_read_or_refused(table, pack):
             read(table(first + spoilt), "y")
 
 
-def workbook(folder, *merged, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    for cells in merged:
-        sheet.merge_cells(cells)
-    book.save(path := folder / "book.xlsx")
-    return path
-
-
-ROWS = [["g", "y", "x"], ["a", 1.5, 10], ["b", 2, 20], ["a", 4, 30]]
-
-
-def test_a_sheet_is_laid_out_as_text_is(tmp_path):
-    rows = [["Trial 7"], [], ROWS[0], [None, "kg", "m"], ROWS[1], ["# wet"], ROWS[2], ROWS[0], [None, " 4", "NA"]]
-    found = read(workbook(tmp_path, "B1:D1", notes=[["Read me"]], data=[[None, *row] for row in rows]), "g y x")
-    assert found.columns == {"g": ["a", "b", None], "y": [1.5, 2, 4], "x": [10, 20, None]}
-    assert "row 4" in found.notes["rows_skipped"] and found.reading.place(2).endswith("sheet 'data', row 9")
-
-
-@pytest.mark.parametrize(
-    ("more", "words", "remedy"),
-    [
-        ([["c", 5, "#DIV/0!"]], "cell C5: .*#DIV/0!", {"na": "#DIV/0!"}),
-        ([["c", 5, date(2024, 1, 2)]], "cell C5: .*2024-01-02", {"skip_footer": 1}),
-        ([["c", 5, True]], "cell C5: .*TRUE", {"na": "TRUE"}),
-        ([[], ["Total", 7.5, 60]], "row 6: .* --skip-footer 1 ", {"skip_footer": 1}),
-        ([[], ["Yearly"], *ROWS], "row 7: .* --skip-footer 5 ", {"skip_footer": 5}),
-    ],
-)
-def test_a_sheet_stops_at_the_cell_or_row_at_fault(tmp_path, more, words, remedy):
-    path = workbook(tmp_path, data=ROWS + more)
-    with pytest.raises(InputError, match=words):
-        read(path, "y x")
-    assert list(filter(None, read(path, "y x", **remedy)["x"])) == [10, 20, 30]
-
-
-def test_the_sheet_must_be_clear(tmp_path):
-    path = workbook(tmp_path, first=ROWS, second=ROWS[:2], empty=[])
-    for names, options, words in [("y", {}, "all have"), ("z", {}, "none of"), ("y", {"sheet": "third"}, "no sheet")]:
-        with pytest.raises(InputError, match=words) as error:
-            read(path, names, **options)
-        assert all(word in str(error.value) for word in ("'first'", "'second'", "--sheet"))
-    assert read(path, "y", sheet="Second")["y"] == [1.5]
-
-
-def test_a_merged_cell_fills_its_range(tmp_path):
-    assert read(workbook(tmp_path, "A2:A3", data=ROWS), "g y")["g"] == ["a", "a", "a"]
-    document, sheet = opendocument.OpenDocumentSpreadsheet(), ods.Table(name="data")
-    for cells in (["g", "y"], ["a", "1"], [None, "2"]):
-        sheet.addElement(row := ods.TableRow())
-        for text in cells:
-            span = {"numberrowsspanned": 2} if text == "a" else {}
-            row.addElement(cell := ods.TableCell(valuetype="string", **span) if text else ods.CoveredTableCell())
-            cell.addElement(ods_text.P(text=text or ""))
-    document.spreadsheet.addElement(sheet)
-    document.save(path := tmp_path / "book.ods")
-    assert read(path, "g y").columns == {"g": ["a", "a"], "y": [1, 2]}
-
-
-def test_times_in_a_sheet_are_days(tmp_path):
-    rows = [["t", "d"], [time(6), datetime(1970, 1, 2, 12)], [timedelta(hours=36), "1970-01-04"]]
-    assert read(workbook(tmp_path, data=rows), "t d").columns == {"t": [0.25, 1.5], "d": [1.5, 3]}
-
-
-def test_a_merged_label_of_a_summary_is_still_one(tmp_path):
-    with pytest.raises(InputError, match="'Mean' looks like a summary"):
-        read(
-            workbook(
-                tmp_path, "A5:B5", data=[["id", *ROWS[0]], *([7, *row] for row in ROWS[1:]), ["Mean", None, 2, 20]]
-            ),
-            "y x",
-        )
-
-
-def test_a_sheet_may_have_an_index_and_numbers_for_names(tmp_path):
-    assert read(workbook(tmp_path, data=[[None, 2020, 2021], [0, 1.5, 2], [1, 2.5, 7]]), "2021")["2021"] == [2, 7]
-
-
-def test_a_zero_in_an_unnamed_column_of_a_sheet_is_a_value(tmp_path):
-    path = workbook(tmp_path, data=[["y", None, "x"], *[[1, None, 2]] * 200, [1, 0, 2]])
-    with pytest.raises(lse_cli.LseError, match="a column without a name"):
-        lse_cli.fit("y ~ .", path)
-
-
-def test_a_workbook_too_large_to_hold_is_refused(tmp_path, monkeypatch):
-    book = openpyxl.load_workbook(path := workbook(tmp_path, data=ROWS))
-    book["data"]["XFD1048576"] = 1
-    book.save(path)
-    with pytest.raises(InputError, match="stray cell"):
-        read(path, "y")
-    monkeypatch.setattr("lse_cli.data.files.kinds.MOST_WORKBOOK_BYTES", 10)
-    with pytest.raises(InputError, match="would unpack past"):
-        read(path, "y")
-
-
 def test_the_types_of_parquet_are_exact(tmp_path):
     columns = {
         "cents": pa.array([Decimal("0.10"), None, Decimal("1000000000000.75")], pa.decimal128(18, 2)),
@@ -302,73 +184,6 @@ def test_ids_that_have_lost_digits_stop(ids):
     with pytest.raises(InputError, match="lost digits"):
         read(frame := pd.DataFrame({"id": ids}), factors="id")
     assert len(read(frame, factors="id", labels="keep").levels["id"]) == 1
-
-
-def write_folder(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content)
-    return root
-
-
-FOLDER = {
-    "year=2021/site=b%20c/0.csv": b"y\n3\n",
-    "year=2020/site=__HIVE_DEFAULT_PARTITION__/0": pd.DataFrame({"y": [1.5, 2]}).to_parquet(),
-    **dict.fromkeys(["_SUCCESS", ".hidden/a.csv", "README.md"], b"y\n9\n"),
-}
-IN_FOLDER = {"y": [1.5, 2, 3], "year": [2020, 2020, 2021], "site": [None, None, "b c"]}
-
-
-def test_a_folder_is_its_data_files_with_their_keys(tmp_path):
-    write_folder(tmp_path, FOLDER)
-    os.symlink(tmp_path, tmp_path / "loop")
-    assert read(tmp_path, "y year site", executor=Pickling(), roles={"with_text": True}).columns == IN_FOLDER
-    assert source_of(tmp_path).columns == ["y", "year", "site"]
-
-
-@pytest.mark.parametrize(
-    ("files", "words"),
-    [
-        ({"_SUCCESS": b""}, "without data files"),
-        ({"a": zipped(**{"a.csv": "y\n1", "b.csv": "y\n2"})}, "a.csv and b.csv"),
-        (
-            {"a": pd.DataFrame({"y": [1]}).to_parquet(), "b": pd.DataFrame({"y": ["1"]}).to_parquet()},
-            "b, row 1: .* text",
-        ),
-        ({"a": b"PARE\x10\0\0\0"}, "encrypted"),
-        ({"a": b"\xd0\xcf\x11\xe0" + bytes(508) + "EncryptedPackage".encode("utf-16-le")}, "without a password"),
-        ({"a.csv": b"y\n1\n", "b.parquet": b""}, "b.parquet is empty"),
-        ({"a.csv": b"y\n1\n", "a.csv~": b"y\n1\n"}, "a.csv~ looks like a backup"),
-        ({"a.csv": b"y\n1\n", "a.csv.bak": b"y\n1\n"}, "a.csv.bak looks like a backup"),
-        ({"a.csv": b"y\n1\n", "_delta_log/0.json": b"{}"}, "Delta Lake"),
-        ({"t/a.csv": b"y\n1\n", "t/.hoodie/0.commit": b"{}"}, "Hudi"),
-        ({"a": b"SQLite format 3\0"}, "SQLite"),
-        ({"a": b"\xd0\xcf\x11\xe0" + random.Random(0).randbytes(2000)}, "damaged"),
-    ],
-)
-def test_what_cannot_be_read_says_why(tmp_path, files, words):
-    with pytest.raises(InputError, match=words):
-        read(write_folder(tmp_path, files), "y")
-
-
-def test_a_url_may_be_a_folder():
-    system = fsspec.filesystem("memory")
-    system.pipe({f"/bucket/{name}": content for name, content in FOLDER.items()})
-    assert read("memory://bucket", "y year site").columns == IN_FOLDER
-    system.rm("/bucket", recursive=True)
-
-
-def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
-    write_folder(tmp_path, {"a.csv": b"y\n" + b"1\n" * 999 + b"lost\n", "b": pd.DataFrame({"y": [2]}).to_parquet()})
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        url = f"http://ann:secret@127.0.0.1:{server.server_port}/{{}}?key=secret".format
-        assert sum(filter(None, read([url("a.csv"), url("b")], "y", na="lost")["y"])) == 1001
-        for name, words in [("a.csv", "a.csv, line 1001"), ("gone.csv", "no such file")]:
-            with pytest.raises(InputError, match=words) as error:
-                read(url(name), "y")
-            assert "secret" not in str(error.value) and "ann:" not in str(error.value)
-        server.shutdown()
 
 
 def test_text_needs_no_extra_and_other_files_name_theirs(tmp_path):
@@ -437,31 +252,6 @@ def test_parquet_with_a_plain_footer_may_be_encrypted(tmp_path):
     pq.write_table(pa.table({"y": [1.0, 2.0]}), path := tmp_path / "a", encryption_properties=properties)
     with pytest.raises(InputError, match="is encrypted"):
         read(path, "y")
-
-
-def test_a_folder_keeps_a_table_of_licences_and_passes_over_markers(tmp_path):
-    files = {"license.csv": b"y\n1\n", "LICENSE.txt": b"MIT", "README.rtf~": b"Hi", "DONE": b"", "z.csv": b"y\n2\n"}
-    assert read(write_folder(tmp_path, files), "y")["y"] == [1, 2]
-
-
-def test_an_empty_part_is_in_order_if_spark_completed_the_write(tmp_path):
-    files = {"part-0.csv": b"", "part-1.csv": b"y\n2\n", "_SUCCESS": b""}
-    assert read(write_folder(tmp_path, files), "y")["y"] == [2]
-
-
-def test_a_member_of_an_archive_may_start_with_a_dot_and_a_slash(table):
-    assert read(table(zipped(**{"./": "", "./d.csv": "y\n1\n", "./._d.csv": "x"})), "y")["y"] == [1]
-
-
-@pytest.mark.parametrize(("others", "what"), [([True, False], "truth values"), ([date(2020, 1, 18)] * 2, "dates")])
-@pytest.mark.parametrize("role", ["either", "factors"])
-@pytest.mark.parametrize("numbers", [[1], [0, 1, 1]])
-def test_files_must_agree_on_the_type_of_a_column(tmp_path, others, what, role, numbers):
-    files = {name: pd.DataFrame({"k": cells}).to_parquet() for name, cells in (("a", numbers), ("b", others))}
-    write_folder(tmp_path, files)
-    for names in ("ab", "ba"):
-        with pytest.raises(InputError, match=f"b, row 1: column 'k' holds {what} here, but numbers"):
-            read([tmp_path / name for name in names], **{role: "k"})
 
 
 def test_uuids_are_labels(tmp_path):

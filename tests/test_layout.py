@@ -176,6 +176,8 @@ def test_a_small_total_stops_if_no_other_number_speaks_against_it(table):
 def test_levels_that_look_like_a_footer_are_data(table):
     shares = "g,kind,y\n" + "10%,total,4\n" * 2 + "10%,partial,3\n" * 2
     assert read(table(shares), "y")["y"] == [4, 4, 3, 3]
+    assert read(table("kind,ok\n" + "total,yes\n" * 3 + "partial,no\n" * 3), "ok").reading.size == 6
+    assert read(table("g,y\nlà ci,1\nqu é,2\n".encode("latin-1")), "y")["y"] == [1, 2]
     by_sex = "sex,y\n" + "Male,1\nFemale,2\nTotal,3\n" * 2 + "Source: census\n"
     assert read(table(by_sex), "y", skip_footer=1).reading.size == 6
 

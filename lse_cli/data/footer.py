@@ -9,7 +9,7 @@ from lse_cli.errors import listing, shorten
 LAST_ROWS = 14  # more than any footer has
 UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
 
-_ROWS_AFTER_A_TOTAL = 2  # with numbers and any label. Notes may be more
+_ROWS_AFTER_A_TOTAL = 2  # under any label. Notes may be more
 _TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
 _SUMMARY = re.compile(r"mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
 # These may as well be a name or a code, so they count only in company.
@@ -37,7 +37,8 @@ def summary_footer(
         labels.append(next((cell for cell in searched if cell[0].isalpha()), ""))
         has_numbers = any(map(is_number, filled))
         has_seen_numbers |= has_numbers
-        may_be_data = has_numbers and not (_COMPANION.fullmatch(filled[0].lower()) and occurs_once(filled[0]))
+        is_note = not has_numbers and (len(filled) < 2 or len(filled) < len(cells))
+        may_be_data = not is_note and not (_COMPANION.fullmatch(filled[0].lower()) and occurs_once(filled[0]))
         data_rows += may_be_data
         word = labels[-1].rstrip(": ").lower()
         # Recurring totals are subtotals. But whoever has skipped a footer has seen them, and may filter them.

@@ -177,7 +177,8 @@ class Cutter:
         rows = (self._dialect.cells(data[start : data.find(b"\n", start)]) for start in starts)
 
         def occurs_once(label: str) -> bool:
-            return len(re.findall(rb"(?<![\w/])%b(?![\w/])" % re.escape(label.encode()), nearby)) <= 1
+            word = re.escape(label.encode(errors="surrogateescape"))
+            return len(re.findall(rb"(?<![\w/])%b(?![\w/])" % word, nearby)) <= 1
 
         if footer := summary_footer(rows, occurs_once, self._skip_footer or 0):
             count, cause = footer
