@@ -176,7 +176,8 @@ def _of_groups(job: Job, resolved: Resolved) -> Result:
     report = _report(job, grouped.tables, [*grouped.notes, *reading_notes(grouped.reading)], grouped.rows, grouped.lags)
     if grouped.with_tied_times:
         report.settings["tied_times"] = grouped.with_tied_times
-    report.preamble, by = preamble, ":".join(resolved.by)
+    report.preamble = preamble
+    by = ":".join(resolved.by)
     if job.command is BLUE_CHECK:
         report.has_violation = bool(grouped.violating)
         report.verdict = "No violation was detected in any group that could be fitted."

@@ -85,7 +85,7 @@ class SpooledRows(RowCache):
     def scan(self, work: Callable[[ExactBlock], Result], most_rows: int) -> Iterator[Result]:
         parts = (part for packed in self._blocks for part in packed.unpacked().slices(most_rows))
         are_small = self._count > 1 and self._blocks.nbytes < _SMALL_BLOCK_BYTES * self._count
-        return map(work, parts) if are_small else ordered_map(work, parts)
+        return ordered_map(work, parts, most_threads=1) if are_small else ordered_map(work, parts)
 
 
 @dataclass(frozen=True)

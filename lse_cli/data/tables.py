@@ -6,7 +6,7 @@ from threading import Lock
 from lse_cli.data.files.pipe import Pipe
 from lse_cli.data.table import InputTable
 
-_SMALL_BYTES = 500_000
+_SMALL_BYTES = 500_000  # files of half this size are read quicker by one thread than by two
 
 
 class Tables:

@@ -107,8 +107,8 @@ def _box_cox(profile: BoxCox) -> Panel:
 
 
 def _rivals(analysis: Analysis) -> Panel | None:
-    compared, sigma = comparison(analysis), analysis.model.sigma
-    if not (compared.terms and sigma > 0):
+    compared = comparison(analysis)
+    if not (compared.terms and analysis.model.sigma > 0):
         return None
     terms = compared.estimators[-1].terms
     is_chosen = len(terms) < len(compared.terms) or analysis.questions.estimates
@@ -116,7 +116,7 @@ def _rivals(analysis: Analysis) -> Panel | None:
     truth, steps, marks = float(compared.contrasts.estimates[term]), np.linspace(-3.5, 3.5, 101), []
     for estimator in compared.estimators:
         at = estimator.terms.index(term)
-        error = math.sqrt(estimator.variances[at]) * compared.units[term] * sigma
+        error = compared.std_error(estimator, term)
         if error > 0 and estimator.is_defined[at]:
             density = np.exp(-(steps**2) / 2) / (error * math.sqrt(2 * math.pi))
             marks.append(

@@ -131,8 +131,7 @@ def _layout_notes(model: LinearModel) -> list[Note]:
     from lse_cli.model.cells import cells_of
 
     cells, formula, notes = model.once(cells_of), model.design.formula, []
-    empty = cells.empty_names()
-    if empty and not model.stats.spec.is_nested:
+    if not model.stats.spec.is_nested and (empty := cells.empty_names()):
         message = f"{len(empty):,} of the {len(cells.counts):,} cells have no rows: {listing(empty, 5)}."
         if len(formula.terms[-1]) == 2:
             message += " Each costs the interaction a degree of freedom, and effects that need it are undefined."

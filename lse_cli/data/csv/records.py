@@ -150,11 +150,12 @@ class _Rows:
     def ragged(self, row: int, is_row: Flags, may_be_footer: bool) -> LineFault:
         dialect, fields, text = self._dialect, int(self.fields[row]), self._text(row)
         separator = dialect.separator.encode()
-        is_remark = not any(map(is_number, dialect.cells(text)))
+        has_no_numbers = not any(map(is_number, dialect.cells(text)))
         later_fields = self.fields[row:][is_row[row:]]
+        ends_file = len(later_fields) <= LAST_ROWS and (later_fields != self.width).all()
         if dialect.has_quotes and (b'\\"' in text or b'"' in map(bytes.strip, text.split(separator))):
             hint = quotes_advice(text)
-        elif is_remark and may_be_footer and len(later_fields) <= LAST_ROWS and (later_fields != self.width).all():
+        elif has_no_numbers and may_be_footer and ends_file:
             hint = f"Use --skip-footer {dialect.filled_lines(self._data[self._starts[row] :])} if it starts a footer."
             hint += " If it is data, add --fill." if self._may_be_filled(row) else ""
         elif fields > self.width:

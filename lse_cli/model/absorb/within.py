@@ -177,7 +177,8 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
 
     for round_index in range(_MOST_ROUNDS):
         combined = _level_sums(stats, demeaning)
-        connected = _connected_sets(combined.keys)
+        if not round_index:  # now, since the solve frees the keys
+            connected = _connected_sets(combined.keys)
         weights, means = combined.sums[0], combined.sums[1:]
         np.divide(means, weights, out=means, where=weights > 0)
         is_used = [factor.counts > 0 for factor in factors]

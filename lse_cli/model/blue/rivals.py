@@ -4,6 +4,7 @@ Each is (Z'X)⁻¹Z'y for some Z, so cross-products give its variance and no n �
 under weights the model is that of √w·y on √w·X.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -109,6 +110,10 @@ class EstimatorComparison:
     def variance_ratios(self, rival: Estimator) -> Floats:
         """Over the variance of least squares; NaN where the rival has no estimate."""
         return np.where(rival.is_defined, rival.variances / self.estimators[0].variances[rival.terms], np.nan)
+
+    def std_error(self, estimator: Estimator, term: int) -> float:
+        variance = estimator.variances[estimator.terms.index(term)]
+        return float(math.sqrt(variance) * self.units[term] * self.model.sigma)
 
     def biases(self, estimator: Estimator) -> Floats:
         """If the coefficients were as estimated."""
