@@ -295,3 +295,9 @@ def test_the_table_words_its_p_values_and_a_large_kurtosis_truly(lse, table):
     path = table({"y": np.sin(np.arange(200)) + 30 * (np.arange(200) == 7), "x": np.arange(200)})
     shown = lse("blue-check", "y ~ x", path, "--exit-zero").out
     assert "corrected within each condition" in shown and "departure noted" in shown and "minor" not in shown
+
+
+def test_latex_ends_with_the_verdict_unless_one_table_is_asked_for(lse):
+    arguments = "blue-check", "Volume ~ Girth", TREES, "-f", "latex"
+    assert lse(*arguments).out.splitlines()[-1].startswith("The model misses a curve 0.63 times")
+    assert lse(*arguments, "-t", "conditions").out.endswith("\\end{tabular}\n")

@@ -3,6 +3,7 @@ r"""LaTeX tabulars for \input. They need only the booktabs package."""
 import re
 from collections.abc import Iterable, Iterator
 
+from lse_cli.render.escape import one_line
 from lse_cli.render.latex_text import escaped
 from lse_cli.render.sheet import Style, title, upright
 from lse_cli.report import Report
@@ -32,3 +33,5 @@ def render(report: Report, style: Style) -> Iterator[str]:
             yield "".join(map(row, zip(*columns)))
         if has_begun:
             yield "\\bottomrule\n\\end{tabular}\n"
+    if report.verdict and len(report.tables) > 1:  # a table that is asked for alone stays a bare tabular
+        yield f"\n{escaped(one_line(report.verdict))}\n"
