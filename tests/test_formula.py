@@ -1,4 +1,7 @@
+import math
+
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import SAMPLES, close
 
@@ -38,6 +41,7 @@ def test_columns_have_rs_names_and_order(lse, data, formula, terms):
     ("formula", "words"),
     [
         ("y ~ x^2", "I(x^2)"),
+        ("y ~ .^0.5", "whole number"),
         ("y ~ x +", "x +[here]"),
         ("y ~ (x + z", "[here](x + z"),
         ("y ~ x z", "x [here]z"),
@@ -134,3 +138,66 @@ def test_comparisons_and_the_functions_of_several_arguments_are_rs(lse):
 )
 def test_a_habit_from_r_or_stata_is_told_what_to_type(lse, data, formula, status, words):
     assert words in lse.error("fit", formula, data, status=status)
+
+
+@pytest.mark.parametrize(
+    ("formula", "column", "own", "other"),
+    [
+        ("y ~ a + `a[q]`", "a[q]", "`a[q]`", "a[q]"),
+        ("y ~ poly(x, 2) + `poly(x, 2)[1]`", "poly(x, 2)[1]", "`poly(x, 2)[1]`", "poly(x, 2)[1]"),
+        ("y ~ z:log(x) + z:`log(x)`", "log(x)", "z:`log(x)`", "z:log(x)"),
+        ("y ~ I(x + z) + I(`x + z`)", "x + z", "I(`x + z`)", "I(x + z)"),
+    ],
+)
+def test_no_two_coefficients_share_a_name(lse, data, table, formula, column, own, other):
+    frame = pd.read_csv(data).assign(w=np.sin(np.arange(40)))
+    plain = lse.report("fit", formula.replace(f"`{column}`", "w"), table(frame.to_dict("list")))
+    path = table(frame.rename(columns={"w": f'"{column}"'}).to_dict("list"))
+    report = lse.report("fit", formula, path, "--estimate", own, "--estimate", other)
+    expected = [plain.row("coefficients", name)["estimate"] for name in (own.replace(f"`{column}`", "w"), other)]
+    assert report.column("estimates", "estimate") == expected
+    assert [report.row("coefficients", name)["estimate"] for name in (own, other)] == expected
+
+
+def test_levels_that_spell_one_name_twice_are_refused(lse, table):
+    path = table(y=range(8), a=["p", "p]:b[u"] * 4, b=["u]:b[v", "u]:b[v", "v", "v"] * 2)
+    assert "both be named" in lse.error("fit", "y ~ 0 + a:b", path)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["y ~ `row()` + I(row())"], ["y ~ x", "--where", "`row()` + row() > 3"], ["`row()` ~ I(row())"]]
+)
+def test_a_calculation_does_not_replace_the_column_of_its_name(lse, table, arguments):
+    path = table({"y": [1, 4, 2, 8], "x": [3, 1, 4, 1], "row()": [9, 2, 6, 5]})
+    assert "Rename" in lse.error("fit", arguments[0], path, *arguments[1:])
+
+
+def test_a_condition_may_be_spelt_in_two_ways(lse, data):
+    y = pd.read_csv(data).y
+    report = lse.report("fit", "y ~ I(row() > 30)", data, "--weights", "1 + (row() > 30.0)")
+    assert report.column("coefficients", "estimate") == close([y[:30].mean(), y[30:].mean() - y[:30].mean()])
+
+
+@pytest.mark.parametrize(
+    ("formula", "plain"), [("y ~ I((a) != (b))", "y ~ I(a != b)"), ("y ~ (x + z)^(2)", "y ~ x * z")]
+)
+def test_spare_parentheses_change_nothing(lse, table, formula, plain):
+    path = table(y=[1, 4, 2, 8, 5], x=[3, 1, 4, 1, 5], z=[9, 2, 6, 5, 3], a=list("ppqqp"), b=list("pqpqq"))
+    one, other = (lse.report("fit", each, path).column("coefficients", "estimate") for each in (formula, plain))
+    assert one == other
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [("10^-3", 0.001), ("log(2)", math.log(2)), ("2^0.5", 2**0.5), ("abs(-1/4)", 0.25), ("exp(-sqrt(4))", math.e**-2)],
+)
+def test_arithmetic_on_numbers_alone_is_a_constant_of_a_linear_expression(lse, data, typed, value):
+    report = lse.report("fit", "y ~ x", data, "--test", f"x = {typed}", "--estimate", f"x * {typed}")
+    slope = report.row("coefficients", "x")
+    assert report.row("tests")["statistic"] == close(((slope["estimate"] - value) / slope["std_error"]) ** 2)
+    assert report.row("estimates")["estimate"] == close(slope["estimate"] * value) and not report.notes
+
+
+@pytest.mark.parametrize("typed", ["log(0)", "0^-1", "(-8)^0.5", "9^9^9", "exp(1000)"])
+def test_a_constant_without_a_value_is_refused(lse, data, typed):
+    assert "not a finite number" in lse.error("fit", "y ~ x", data, "--test", f"x = {typed}", status=2)

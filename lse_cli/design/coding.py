@@ -17,13 +17,14 @@ from lse_cli.core.contrasts import LinearFunction
 from lse_cli.design.basis import Basis
 from lse_cli.design.features import CONSTANT, Feature, feature_of
 from lse_cli.design.matrix import INTERCEPT, Design, DesignColumn, DesignTerm
-from lse_cli.design.plan import is_fitted_transform, too_wide
+from lse_cli.design.plan import too_wide
 from lse_cli.design.polynomials import fitted_polynomials, magnification
 from lse_cli.design.stats import SufficientStats
 from lse_cli.errors import InputError, ModelError
 from lse_cli.exact.rational import ONE, Combination, add_multiple
+from lse_cli.formula.derived import is_fitted_transform
 from lse_cli.formula.terms import Formula, Term
-from lse_cli.formula.tree import Call, Name, Node, quoted, show
+from lse_cli.formula.tree import Node, quoted, show
 
 Item = TypeVar("Item")
 _Coefficients: TypeAlias = list[tuple[str, Combination]]  # names, and multipliers of a term's own columns
@@ -63,7 +64,7 @@ class Coder:
             raise InputError(f"the {occurs.sum():,} cells pass the limit of {limits.MODEL_COLUMNS:,} model columns.")
         self._basis = Basis(stats.plan.blocks, stats.factors, occurs)
         self._products = stats.gram(self._basis)
-        self._numeric: dict[Node, list[_Piece]] = {}
+        self._numeric: dict[tuple[Node, str], list[_Piece]] = {}  # by variable and label
 
     def column(self, feature: Feature, levels: Mapping[str, Ints] | None = None) -> Combination:
         """A feature, times weights of 1, 0 or −1 on the levels of some factors."""
@@ -79,11 +80,24 @@ class Coder:
         return dict(zip(positions.tolist(), map(_SIGNS.__getitem__, weights[is_used].tolist())))
 
     def design(self, formula: Formula, coding: str = "treatment") -> Design:
-        """`coding` is treatment, sum, or none for a column for every level."""
+        """`coding` is treatment, sum, or none for a column for every level.
+
+        Names are without backticks, unless two would be the same, as a column `a[q]` and level q of a are.
+        """
+        labels = {variable: show(variable) for variable in formula.variables}
+        design = self._labelled(formula, coding, labels)
+        if shared := _shared_names(design):
+            in_shared = (variable for variable, label in labels.items() if any(label in name for name in shared))
+            design = self._labelled(formula, coding, labels | {each: show(each, quoted) for each in in_shared})
+            if shared := _shared_names(design):
+                raise ModelError(f"two coefficients would both be named '{shared[0]}'. Rename a column or a level.")
+        return design
+
+    def _labelled(self, formula: Formula, coding: str, labels: Mapping[Node, str]) -> Design:
         ones = self.column(CONSTANT)
         columns = [DesignColumn(INTERCEPT, ones)] if formula.has_intercept else []
         names, coefficients = [INTERCEPT] * len(columns), [LinearFunction({0: ONE})] * len(columns)
-        terms, labels = [], _labels(formula)
+        terms = []
         for term, full in zip(formula.terms, self._plan.fully_coded(formula)):
             if self._stats.spec.is_nested and len(term) == 2:
                 own, reported = self._nested(term, term.index(next(iter(full))), labels)
@@ -93,8 +107,8 @@ class Coder:
             if coding == "sum" and not full.issuperset(factors):
                 own = [replace(column, is_sum_coded=True) for column in own]
             places = range(len(columns), len(columns) + len(own))
-            name = ":".join(labels[variable] for variable in term)
-            terms.append(DesignTerm(name, frozenset(term), places, is_categorical=len(factors) == len(term)))
+            label = ":".join(labels[variable] for variable in term)
+            terms.append(DesignTerm(label, frozenset(term), places, is_categorical=len(factors) == len(term)))
             columns += own
             for name, multipliers in reported:
                 names.append(name)
@@ -167,7 +181,9 @@ class Coder:
         if factor:
             pieces = self._factor_pieces(factor, label, "none" if is_full else coding)
         else:
-            pieces = self._numeric[variable] = self._numeric.get(variable) or self._numeric_pieces(variable, label)
+            if (variable, label) not in self._numeric:
+                self._numeric[variable, label] = self._numeric_pieces(variable, label)
+            pieces = self._numeric[variable, label]
         reported = [(piece.name, {index: 1}) for index, piece in enumerate(pieces)]
         if factor and coding == "sum" and not is_full:
             last = self._basis.factors[factor].levels[-1]
@@ -189,11 +205,10 @@ class Coder:
         ]
 
     def _numeric_pieces(self, variable: Node, label: str) -> list[_Piece]:
-        if not (isinstance(variable, Call) and is_fitted_transform(variable)):
-            atom = self._plan.atom(variable)
-            return [_Piece(label, None, [((atom, 1), ONE)], self._stats.rounding(((atom, 1),)))]
-        atom = self._plan.atom(variable.operand)
+        atom = self._plan.atom(variable.operand if is_fitted_transform(variable) else variable)
         rounding = self._stats.rounding(((atom, 1),))
+        if not is_fitted_transform(variable):
+            return [_Piece(label, None, [((atom, 1), ONE)], rounding)]
         polynomials = [{power: ONE} for power in range(1, variable.degree + 1)]
         if not variable.is_raw:
             powers = self._stats.powers(atom)
@@ -208,10 +223,11 @@ class Coder:
         ]
 
 
-def _labels(formula: Formula) -> dict[Node, str]:
-    """A column named like another term, as `a:b` is beside a * b, keeps its backticks."""
-    uses = Counter([INTERCEPT, *(":".join(map(show, term)) for term in formula.terms)])
-    return {v: show(v, quoted) if isinstance(v, Name) and uses[v.name] > 1 else show(v) for v in formula.variables}
+def _shared_names(design: Design) -> list[str]:
+    """Those of two terms, or of two coefficients. The intercept's name is taken even if there is none."""
+    of_terms = Counter([INTERCEPT, *(term.name for term in design.terms)])
+    of_coefficients = Counter(design.coefficient_names)
+    return [name for uses in (of_terms, of_coefficients) for name, count in uses.items() if count > 1]
 
 
 def _first_fastest(choices: list[list[Item]]) -> Iterator[tuple[Item, ...]]:

@@ -16,12 +16,16 @@ from lse_cli.design.corners import Corners, corner_count
 from lse_cli.design.features import CONSTANT, Feature, feature_of, slice_rows
 from lse_cli.design.spec import ModelSpec
 from lse_cli.errors import InputError, UsageError
-from lse_cli.formula.derived import FITTED_TRANSFORMS, numbers_in
-from lse_cli.formula.terms import Formula, Term, factor_column
-from lse_cli.formula.tree import Call, Name, Node, bare, names_in, show, walk
+from lse_cli.formula.derived import fitted_in, is_fitted_transform, label_column, numbers_in
+from lse_cli.formula.terms import Formula, Term
+from lse_cli.formula.tree import Call, Name, Node, bare, names_in, show
 
-_MANY_FACTORS = 12
-_MANY_TABLES = 200
+_MANY_FACTORS = 12  # from here on, a table for each pair of them costs more than summing them together
+_MANY_TABLES = 200  # past this, it is worth a first pass to learn whether corners are cheaper
+_WEIGHTED_COPIES = (
+    3  # under weights a slice holds each feature, and its product with the weight, which is twice as long
+)
+_MOST_FEATURES = 2 * limits.MODEL_COLUMNS  # centring gives a column more than one. The columns are counted later
 # Measured, in nanoseconds: a table's cost for each row and by itself, and the product of two corners in one row.
 _TABLE_ROW, _TABLE, _CORNER_PAIR = 8, 200_000, 0.04
 
@@ -51,10 +55,6 @@ class Size:
     levels: Mapping[str, int]
 
 
-def is_fitted_transform(node: Node) -> bool:
-    return isinstance(node, Call) and node.function in FITTED_TRANSFORMS
-
-
 class SumsPlan:
     def __init__(self, spec: ModelSpec, numeric_columns: Collection[str], known: Size | None = None) -> None:
         self.spec, self.numeric_columns = spec, frozenset(numeric_columns)
@@ -79,10 +79,10 @@ class SumsPlan:
         self._plan_tables()
         self.atoms = list(self._atoms)
         # center() and scale() inside another expression must be fitted, innermost first, before anything is summed.
-        inner = (node for atom in self.atoms for node in walk(atom) if isinstance(node, Call))
-        self.inner_transforms = list(dict.fromkeys(filter(is_fitted_transform, inner)))
+        inner = (node for atom in self.atoms for node in fitted_in(atom))
+        self.inner_transforms = list(dict.fromkeys(inner))
         summed = self.corners.features if self.corners else [*self._homes]
-        self.slice_rows = slice_rows(summed * (3 if spec.weights else 1))
+        self.slice_rows = slice_rows(summed * (_WEIGHTED_COPIES if spec.weights else 1))
 
     @property
     def needs_second_pass(self) -> bool:
@@ -97,7 +97,7 @@ class SumsPlan:
             for term in formula.terms:
                 for feature in self._features(term):
                     uses.setdefault(feature, set()).add(frozenset(self.factors_of(term)))
-                if len(uses) > 2 * limits.MODEL_COLUMNS:
+                if len(uses) > _MOST_FEATURES:
                     raise too_wide()
         by_factors: dict[tuple[str, ...], list[Feature]] = {}
         for feature, factor_sets in uses.items():
@@ -108,7 +108,11 @@ class SumsPlan:
     def _choose_summing(self, known: Size | None) -> None:
         """Usually there is a table for each pair of term blocks. There are two ways round too many of them."""
         # Many blocks that are a factor and nothing more are summed together.
-        plain = {at: b.factors[0] for at, b in enumerate(self.blocks) if len(b.factors) == 1 and b.features == [()]}
+        plain = {
+            index: block.factors[0]
+            for index, block in enumerate(self.blocks)
+            if len(block.factors) == 1 and block.features == [CONSTANT]
+        }
         self.pooled = plain if len(plain) >= _MANY_FACTORS else {}
         tables = math.comb(len(self.blocks) + 1, 2) - math.comb(len(self.pooled) + 1, 2)
         is_many = self.spec.with_products and tables > _MANY_TABLES
@@ -159,7 +163,7 @@ class SumsPlan:
         if isinstance(variable, Name):
             is_factor = self.spec.bare_columns_are_factors or variable.name not in self.numeric_columns
             return variable.name if is_factor else None
-        return factor_column(variable)
+        return label_column(variable)
 
     def factors_of(self, term: Collection[Node]) -> list[str]:
         return [name for name in map(self.factor_of, term) if name]
@@ -179,7 +183,7 @@ class SumsPlan:
             raise UsageError(f"the term {':'.join(map(show, term))} crosses a factor with itself.")
         choices = []
         for variable in term:
-            if isinstance(variable, Call) and is_fitted_transform(variable):
+            if is_fitted_transform(variable):
                 atom = self.atom(variable.operand)
                 lowest = 1 if variable.is_raw else 0  # a centred polynomial has a constant part
                 choices.append([(atom, power) for power in range(lowest, variable.degree + 1)])
@@ -187,7 +191,7 @@ class SumsPlan:
                     self._degrees[atom] = max(self._degrees.get(atom, 0), variable.degree)
             elif not self.factor_of(variable):
                 choices.append([(self.atom(variable), 1)])
-        if math.prod(map(len, choices)) > 2 * limits.MODEL_COLUMNS:
+        if math.prod(map(len, choices)) > _MOST_FEATURES:
             raise too_wide()
         return map(feature_of, product(*choices))
 

@@ -9,8 +9,8 @@ from functools import cached_property, partial
 from lse_cli.data.labels import label_key
 from lse_cli.data.select import Selection
 from lse_cli.data.source import Columns, Source
-from lse_cli.formula.derived import derived_in, plain_names_in
-from lse_cli.formula.terms import Formula, TypedFormula, factor_column
+from lse_cli.formula.derived import derived_in, label_column, plain_names_in, refuse_namesakes
+from lse_cli.formula.terms import Formula, TypedFormula
 from lse_cli.formula.tree import Name, Node, names_in
 
 
@@ -53,7 +53,7 @@ class ModelSpec:
         numbers, labels = plain_names_in(*calculated) + times, list(self.cluster_columns)
         either: list[str] = []
         for variable in (variable for formula in formulas for variable in formula.variables):
-            if factor_column(variable) or (isinstance(variable, Name) and self.bare_columns_are_factors):
+            if label_column(variable) or (isinstance(variable, Name) and self.bare_columns_are_factors):
                 labels += names_in(variable)
             elif isinstance(variable, Name):
                 either.append(variable.name)
@@ -68,5 +68,7 @@ class ModelSpec:
             yes_no=(self.response.name,) if isinstance(self.response, Name) else (),
             times=tuple(name for name in times if name not in (*either, *plain_names_in(*calculated))),
         )
+        named = {*numbers, *labels, *either, *names_in(*calculated, *self.where)}
+        refuse_namesakes(named, *calculated, *self.where)
         same_label = partial(label_key, merges=self.merges_labels)
         return Selection(used, self.where, tuple(derived_in(*calculated)), self.weights, self.positive, same_label)

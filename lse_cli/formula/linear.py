@@ -1,7 +1,8 @@
 """Expressions in the coefficients' names, as typed after --estimate, --test and --constraint."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,6 +11,7 @@ from lse_cli.formula.parser import NUMBER, NUMERIC_FUNCTIONS, Parser, TypedText
 from lse_cli.formula.tree import NAME, Call, Chain, Name, Node, Number, Wrapped, names_in, walk
 
 _NOT_LINEAR = "the expression must be linear: coefficients times numbers, added up."
+_LONGEST_POWER = 4000  # bits, past any double. A longer power of a number is not worked out exactly
 _GOES_ON = re.compile(r"[\w.]|\s*[\[(:]")
 _NAME_LIKE = re.compile(
     rf"\(\s*intercept\s*\)|(?:`[^`]*`|{NAME.pattern})(?:\[[^\]]*\]|\([^)]*\)|:?{NAME.pattern})*", re.I
@@ -21,19 +23,34 @@ class NotLinearError(UsageError):
     pass
 
 
-@dataclass
+@dataclass(frozen=True)
 class Expression:
-    multipliers: dict[int, Fraction]  # by position among the coefficients
+    """Linear in the coefficients as they are reported. A model turns it into a `LinearFunction` of the columns of X.
+
+    The two differ under sum coding and constraints, where there are more coefficients than columns.
+    """
+
+    multipliers: dict[int, Fraction]  # by position among the coefficients. One that cancels stays, as 0
     constant: Fraction = Fraction(0)
 
     def times(self, factor: Fraction) -> "Expression":
         return Expression({key: value * factor for key, value in self.multipliers.items()}, self.constant * factor)
 
-    def add(self, other: "Expression") -> "Expression":
-        for key, value in other.multipliers.items():
-            self.multipliers[key] = self.multipliers.get(key, 0) + value
-        self.constant += other.constant
-        return self
+    def plus(self, other: "Expression") -> "Expression":
+        changed = {key: self.multipliers.get(key, 0) + value for key, value in other.multipliers.items()}
+        return Expression(self.multipliers | changed, self.constant + other.constant)
+
+
+def _power(base: Fraction, exponent: Fraction) -> Fraction | float:
+    bits = max(abs(base.numerator), base.denominator).bit_length() * abs(exponent)
+    return base ** int(exponent) if exponent.denominator == 1 and bits <= _LONGEST_POWER else math.pow(base, exponent)
+
+
+def _constant(typed: TypedText, at: int, function: Callable[..., Fraction | float], *arguments: Fraction) -> Expression:
+    try:
+        return Expression({}, Fraction(function(*arguments)))
+    except (ArithmeticError, ValueError):
+        typed.fail(at, "this is not a finite number.")
 
 
 def _significant(text: str, start: int = 0) -> Iterator[tuple[str, int]]:
@@ -145,6 +162,9 @@ class Vocabulary:
                 return Expression({}, value)
             case Wrapped(operator, operand):
                 return self._evaluate(operand, typed).times(Fraction(-1 if operator == "-" else 1))
+            case Call(function, operand) if function in NUMERIC_FUNCTIONS and not names_in(operand):
+                argument = self._evaluate(operand, typed).constant
+                return _constant(typed, node.at, abs if function == "abs" else getattr(math, function), argument)
             case Chain(operators, operands):
                 total = self._evaluate(operands[0], typed)
                 for operator, operand in zip(operators, operands[1:]):
@@ -155,13 +175,11 @@ class Vocabulary:
     @staticmethod
     def _apply(left: Expression, operator: str, right: Expression, typed: TypedText, at: int) -> Expression:
         if operator in "+-":
-            return left.add(right if operator == "+" else right.times(Fraction(-1)))
+            return left.plus(right if operator == "+" else right.times(Fraction(-1)))
         if operator == "*" and not (left.multipliers and right.multipliers):
             return right.times(left.constant) if right.multipliers else left.times(right.constant)
         if operator == "/" and not right.multipliers:
             return left.times(1 / right.constant) if right.constant else typed.fail(at, "this divides by zero.")
         if operator == "^" and not left.multipliers and not right.multipliers:
-            size = max(abs(left.constant.numerator), left.constant.denominator).bit_length()
-            if right.constant.denominator == 1 and 0 <= right.constant * size <= 4000:
-                return Expression({}, left.constant ** int(right.constant))
+            return _constant(typed, at, _power, left.constant, right.constant)
         typed.fail(at, _NOT_LINEAR, NotLinearError)

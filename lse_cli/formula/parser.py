@@ -71,6 +71,7 @@ _LOGICALS = {"TRUE": 1, "True": 1, "FALSE": 0, "False": 0}
 NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
+_LONGEST_NUMBER = 400  # characters: room for 1e308 written out, and too few to slow exact arithmetic
 _LEVELS = ("+-", "*/", ":")
 
 
@@ -195,7 +196,7 @@ class Parser:
             self._close(at)
             return Wrapped("(", inner, at=at)
         if match := self._match(NUMBER):
-            if len(match[0]) > 400:
+            if len(match[0]) > _LONGEST_NUMBER:
                 self.typed.fail(at, "this number is too long.")
             return Number(Fraction(match[0]), match[0], at=at)
         if match := self._match(_BACKTICKS):

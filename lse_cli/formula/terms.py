@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from lse_cli import limits
 from lse_cli.errors import InputError
+from lse_cli.formula.derived import label_column
 from lse_cli.formula.parser import Parser, TypedText, check_arithmetic
 from lse_cli.formula.tree import (
     Call,
@@ -18,6 +19,7 @@ from lse_cli.formula.tree import (
     RowNumber,
     Text,
     Wrapped,
+    bare,
     children,
     names_in,
     quoted,
@@ -32,7 +34,7 @@ Crossed: TypeAlias = tuple[str, ...]  # columns whose combinations of labels are
 _Terms: TypeAlias = dict[int, None]  # an ordered set of terms, each a bit set of variables
 
 _MOST_TERMS_BEFORE_REMOVAL = 10 * limits.MODEL_COLUMNS
-_AFTER_THE_BAR = "after the bar"
+_STAND_INS = ("\0one", "\0other")  # for the dot, before the columns are known: two, so that .^2 has some to cross
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Formula:
     @property
     def computed_variables(self) -> list[Node]:
         """Those that are neither a bare column nor factor() of one, and so are covariates in any command."""
-        return [variable for variable in self.variables if not (isinstance(variable, Name) or factor_column(variable))]
+        return [variable for variable in self.variables if not (isinstance(variable, Name) or label_column(variable))]
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class TypedFormula:
             if not names_in(left):
                 parser.typed.fail(0, "the response names no column.")
         formula = TypedFormula(parser.typed, left, right, absorbed, right_start)
-        formula.resolve(str, ["\0one", "\0other"])
+        formula.resolve(str, _STAND_INS)
         return formula
 
     @property
@@ -135,21 +137,16 @@ def right_side_text(formula: Formula) -> str:
     return " + ".join(parts if formula.has_intercept or formula.absorbed else ["0", *parts]) or "1"
 
 
-def factor_column(variable: Node) -> str | None:
-    """The column inside factor()."""
-    return names_in(variable)[0] if isinstance(variable, Call) and variable.function == "factor" else None
-
-
-def _factors(node: Node, typed: TypedText, place: str) -> tuple[Crossed, ...]:
+def _factors(node: Node, typed: TypedText, place: str, by_order: bool = True) -> tuple[Crossed, ...]:
     """The terms of a part of the formula in which every variable is a factor."""
     for part in walk(node):
         if isinstance(part, RowNumber):
             typed.fail(part.at, f"row() cannot go {place}. After --stack, the factor row tells the file's rows apart.")
     for part in walk(node):
-        if isinstance(part, Dot | Number) or (isinstance(part, Call) and not factor_column(part)):
+        if isinstance(part, Dot | Number) or (isinstance(part, Call) and part.function != "factor"):
             typed.fail(part.at, f"only the names of factors go {place}. Put {show(part, quoted)} among the predictors.")
     algebra = _Algebra(typed, ())
-    terms = algebra.terms_of(algebra.expand(node, is_alone=False), by_order=place != _AFTER_THE_BAR)
+    terms = algebra.terms_of(algebra.expand(node, is_alone=False), by_order)
     return tuple(dict.fromkeys(tuple(names_in(*term)) for term in terms))
 
 
@@ -160,7 +157,7 @@ def _absorbed(node: Node, typed: TypedText) -> tuple[Crossed, ...]:
             return Chain(":", tuple(substituted(operand, with_colons) for operand in part.operands), at=part.at)
         return None
 
-    return _factors(substituted(node, with_colons), typed, _AFTER_THE_BAR)
+    return _factors(substituted(node, with_colons), typed, "after the bar", by_order=False)
 
 
 def _bits(mask: int) -> Iterable[int]:
@@ -231,7 +228,7 @@ class _Algebra:
             case Name():
                 return self._variables([node])
             case Chain("^", (base, exponent)):
-                return self._power(node, base, exponent)
+                return self._power(node, base, bare(exponent))
             case Chain(operators, operands):
                 is_alone = is_alone and operators[0] in "+-"
                 terms = self.expand(operands[0], is_added, is_alone)
@@ -245,11 +242,13 @@ class _Algebra:
 
     def _power(self, node: Node, base: Node, exponent: Node) -> _Terms:
         terms = self.expand(base, is_alone=False)
-        is_single = len(terms) < 2 and not any(isinstance(part, Dot) for part in walk(base))
-        if is_single or not isinstance(exponent, Number) or exponent.value.denominator != 1 or exponent.value < 1:
-            self._typed.fail(
-                node.at, f"^ crosses terms and is not arithmetic. For a power, write I({show(node, quoted)})."
-            )
+        arithmetic = f"For a power, write I({show(node, quoted)})."
+        has_dot = any(isinstance(part, Dot) for part in walk(base))
+        if len(terms) < 2 and not has_dot:
+            self._typed.fail(node.at, f"^ crosses terms and is not arithmetic. {arithmetic}")
+        if not isinstance(exponent, Number) or exponent.value.denominator != 1 or exponent.value < 1:
+            cause = "^ crosses terms, and needs a whole number from 1 up, as in (a + b)^2."
+            self._typed.fail(node.at, cause if has_dot else f"{cause} {arithmetic}")
         crossed = terms
         for _ in range(min(int(exponent.value), len(terms)) - 1):
             crossed = _combine(terms, ":", crossed)

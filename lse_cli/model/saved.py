@@ -14,10 +14,10 @@ from lse_cli import limits
 from lse_cli.data.evaluate import Standardising
 from lse_cli.data.options import ReadOptions
 from lse_cli.design.basis import TermBlock
-from lse_cli.design.plan import is_fitted_transform
 from lse_cli.errors import InputError, LseError
 from lse_cli.exact.rational import bigs
 from lse_cli.exact.rowwise import RowMap
+from lse_cli.formula.derived import is_fitted_transform
 from lse_cli.formula.parser import parse_arithmetic
 from lse_cli.formula.tree import Node, quoted, show, walk
 from lse_cli.model.predictor import Predictor

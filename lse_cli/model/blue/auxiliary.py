@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lse_cli.arrays import Floats
-from lse_cli.design.plan import is_fitted_transform
 from lse_cli.distributions.classic import f_tail
 from lse_cli.exact.fixed import to_floats
 from lse_cli.exact.rational import root
+from lse_cli.formula.derived import is_fitted_transform
 from lse_cli.formula.tree import Call, Node, bare, names_in, show
 from lse_cli.model.blue.finding import NOTHING, added_up, whitening
 from lse_cli.model.influence import leverages
