@@ -44,8 +44,9 @@ def paths_of(data: Any) -> list[str] | None:
     return list(map(os.fspath, paths))
 
 
-def opened(data: Any, reading: ReadOptions, wanted: Sequence[str], keeps_every_row: bool = False) -> Source:
-    source = open_source(paths_of(data) or data, reading, wanted, keeps_every_row=keeps_every_row)
+def opened(data: Any, reading: ReadOptions, wanted: Sequence[str], **settings: bool) -> Source:
+    """`settings` are those of `open_source`."""
+    source = open_source(paths_of(data) or data, reading, wanted, **settings)
     if progress := watched.get():
         progress.bytes_read = lambda: source.progress
     return source

@@ -78,7 +78,8 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
         predictor = _predictor(model, options)
         response = TypedFormula.parse(predictor.formula).left if options.back_transform else None
         undo = BackTransform.of(response) if response else None
-        source = opened(data, predictor.reading, predictor.columns(with_weights=False).names, keeps_every_row=True)
+        wanted = predictor.columns(with_weights=False).names
+        source = opened(data, predictor.reading, wanted, keeps_every_row=True, may_have_spare_patterns=True)
         has_weights = _has_columns(source, names_in(predictor.weights))
         columns = replace(predictor.columns(has_weights), with_text=True)
 

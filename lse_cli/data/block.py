@@ -94,6 +94,11 @@ class Block:
         categories: Categories = self.labels[name].array.categories
         return categories
 
+    def remainders_of(self, names: Sequence[str]) -> list[Floats]:
+        """All NaN for a column that has none."""
+        unknown = np.full(self.size, np.nan)
+        return [self.remainders.get(name, unknown) for name in names]
+
     def take(self, rows: Ints) -> Block:
         """The rows at these positions, without their text."""
         numbers = numbers_frame(list(self.numbers.columns), self.numbers.to_numpy().T.take(rows, axis=1))
@@ -113,7 +118,7 @@ class Block:
         values = self.numbers.to_numpy().T
         remainders = None
         if self.remainders:
-            remainders = np.array([self.remainders.get(name, np.full(self.size, np.nan)) for name in names])
+            remainders = np.array(self.remainders_of(names))
         is_computed = [name in self.storage and self.storage[name].is_computed for name in names]
         numbers = dict(zip(names, recover(values, remainders, is_computed, self.fixed)))
         for name in self.storage.keys() & numbers.keys():

@@ -14,14 +14,14 @@ from lse_cli.data.labels import bare_codes, is_plain_number, loosely, plainly, w
 from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberForm, plain_spellings
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts, spelt
-from lse_cli.data.survey import MISSING, ColumnSample
+from lse_cli.data.survey import MISSING, SurveyedColumn
 from lse_cli.errors import InputError
 
 _PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
 
 
-def spelt_labels(survey: ColumnSample, is_numbered: bool, decimal: str) -> Texts:
+def spelt_labels(survey: SurveyedColumn, is_numbered: bool, decimal: str) -> Texts:
     """Each label as it was spelt, but for the file's own marks in numbers. Those that are missing become empty."""
     names = list(survey.texts.texts)
     for form, chosen in survey.forms.items():

@@ -43,15 +43,18 @@ class Usage:
         for table in self.evidence.by_table:
             guess = self.guesses[table]
             decimal = self._marks[table] or ("." if self.extent is Extent.ALL else guess.decimal)
-            orders = {name: orders[table] or guess.order(name) for name, orders in self.orders.items()}
-            conventions[table] = Conventions(decimal, frozenset(name for name in orders if orders[name] == "mdy"))
+            month_first = set()
+            for name, shown in self.orders.items():
+                if (shown[table] or guess.order(name)) == "mdy":
+                    month_first.add(name)
+            conventions[table] = Conventions(decimal, frozenset(month_first))
         return conventions
 
     @cached_property
     def orders(self) -> dict[str, dict[int, str | None]]:
         """For each column of dates and each file, whether the day or the month is shown to come first."""
         orders = {}
-        for name in self._of_kind(ColumnKind.DATES):
+        for name in ColumnKind.DATES.among(self.kinds):
             own = {}
             for table in self.evidence.by_table:
                 own[table] = self._one_of(
@@ -88,13 +91,10 @@ class Usage:
             if self.separators[number.table] and not self._marks[number.table]
         )
 
-    def _of_kind(self, kind: ColumnKind) -> list[str]:
-        return [name for name, own in self.kinds.items() if own is kind]
-
     @cached_property
     def _marks_of_numbers(self) -> dict[int, str | None]:
         """Those that each file's own numbers in use prove."""
-        numbers = self._of_kind(ColumnKind.NUMBERS)
+        numbers = ColumnKind.NUMBERS.among(self.kinds)
         return {
             table: self._one_of(self._proofs(table, numbers, Fact.PROVES_MARK), self.guesses[table].decimal)
             for table in self.evidence.by_table

@@ -131,11 +131,12 @@ def _sign_doubts(name: str, seen: ColumnEvidence, unsigned: int) -> Iterator[Dou
         rows[""] = rows.get("", 0) + unsigned
     if len(rows) > 1:
         usual = max(rows, key=rows.__getitem__)
-        rare = min((sighting for sign, sighting in signs.items() if sign != usual), default=signs.get(usual))
-        assert rare
-        other = usual if rare != signs.get(usual) else ""
-        cause = f"column '{name}' has {rare.text}, but its other numbers have {other or 'no sign'}."
-        yield Doubt(rare.row, name, f"{cause} Use one unit throughout.")
+        if unusual := [sighting for sign, sighting in signs.items() if sign != usual]:
+            blamed, other = min(unusual), usual
+        else:  # the numbers without a sign came parsed, and left no cell to point at
+            blamed, other = signs[usual], ""
+        cause = f"column '{name}' has {blamed.text}, but its other numbers have {other or 'no sign'}."
+        yield Doubt(blamed.row, name, f"{cause} Use one unit throughout.")
 
 
 def _bracket_doubts(name: str, seen: ColumnEvidence) -> Iterator[Doubt]:

@@ -22,20 +22,18 @@ class Findings:
     def __init__(self, scan: Scan) -> None:
         self._scan, self._evidence = scan, scan.evidence
         self._shown: dict[str, dict[str, str]] = {}
+        self._kinds = {name: column.kind for name, column in scan.schema.columns.items()}
         self.size = scan.size
-        self.dates = self._of_kind(ColumnKind.DATES)
+        self.dates = ColumnKind.DATES.among(self._kinds)
         signs = {name: max(self._evidence.seen[name].details(Fact.SIGN), default="") for name in scan.schema.numbers}
         self.signs: Mapping[str, str] = {name: sign for name, sign in signs.items() if sign}
         self._check_units()
         self.notes = [*self._layout_notes(), *self._column_notes()]
 
-    def _of_kind(self, kind: ColumnKind) -> list[str]:
-        return [name for name, column in self._scan.schema.columns.items() if column.kind is kind]
-
     def _check_units(self) -> None:
         """A row that was skipped as units was data after all, if a label of it comes again."""
-        for table, remarks in zip(self._scan.tables, self._scan.remarks):
-            for cells in remarks.units:
+        for table, notes in zip(self._scan.tables, self._scan.layout_notes):
+            for cells in notes.units:
                 for name, spellings in self._evidence.spellings.items():
                     if (label := cells.get(table.names.position(name))) in spellings.texts:
                         raise InputError(
@@ -44,23 +42,23 @@ class Findings:
                         )
 
     def _layout_notes(self) -> Iterator[Note]:
-        files = [(table.names.source, remarks) for table, remarks in zip(self._scan.tables, self._scan.remarks)]
-        if skipped := [f"{what} in {source}" for source, remarks in files for what in remarks.skipped]:
+        files = [(table.names.source, notes) for table, notes in zip(self._scan.tables, self._scan.layout_notes)]
+        if skipped := [f"{what} in {source}" for source, notes in files for what in notes.skipped]:
             yield Note("rows_skipped", f"Skipped as not being data: {listing(skipped, 4)}.")
-        if named := [source for source, remarks in files if remarks.has_row_names]:
+        if named := [source for source, notes in files if notes.has_row_names]:
             message = f"The header of {listing(named, 3)} is one name short, so its first column is taken as row names."
             yield Note("row_names", message)
 
     def _column_notes(self) -> Iterator[Note]:
-        if names := self._of_kind(ColumnKind.YES_NO):
+        if names := ColumnKind.YES_NO.among(self._kinds):
             yield Note("yes_no", f"In {listing(names)}, TRUE or yes counts as 1, and FALSE or no as 0.")
         roles = self._scan.plan.roles
         bare = set(roles.either).difference(roles.labels, roles.unmodelled)
-        for name in filter(bare.__contains__, self._of_kind(ColumnKind.NUMBERS)):
+        for name in filter(bare.__contains__, ColumnKind.NUMBERS.among(self._kinds)):
             if 0 < self._evidence.seen[name].rows(Fact.VALUE_LABEL) == self._evidence.cells(name):
                 message = f"Every value of {name} has a label, but it enters as a number."
                 yield Note("value_labels", f"{message} For its levels, write factor({quoted(name)}).")
-        for name in filter(bare.__contains__, self._of_kind(ColumnKind.LABELS)):
+        for name in filter(bare.__contains__, ColumnKind.LABELS.among(self._kinds)):
             periods = self._evidence.seen[name].details(Fact.PERIOD)
             are_all = len(periods) == 1 and self._evidence.seen[name].rows(Fact.PERIOD) == self._evidence.cells(name)
             if are_all:

@@ -19,6 +19,7 @@ from lse_cli.executor import Threads
 from lse_cli.spool import Buckets, runs_of_keys
 
 _VALUES_A_FETCH = 1 << 21
+_IN_DATA, _IN_FIT = "in the data", "in the fit"
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Groups:
             ]
             columns += list(complete.numbers.to_numpy().T)
             if complete.remainders:
-                columns += [complete.remainders.get(name, np.full(complete.size, np.nan)) for name in self._numbers]
+                columns += complete.remainders_of(self._numbers)
             self._buckets.add(own, np.stack(columns, axis=1, dtype=np.float64))
             self._tally(_IN_FIT, own)
         return groups
@@ -103,8 +104,10 @@ class Groups:
     def names(self, reading: Reading, orders: Mapping[str, Sequence[str]]) -> dict[int, str]:
         """Of the groups that have rows, by id and in order."""
         ids = np.flatnonzero(self._counted(_IN_DATA))
+        if not len(ids):
+            return {}
         names, ranks = [], []
-        for column, codes in zip(self._by, self._crossing.parts(ids)) if len(ids) else ():
+        for column, codes in zip(self._by, self._crossing.parts(ids)):
             shown, order = reading.levels(column, self._levels[column].names)
             if column in orders:
                 with_rows = np.unique(codes)
@@ -112,7 +115,7 @@ class Groups:
                 order = list(dict.fromkeys([*own, *order]))
             names.append([shown[code] for code in codes.tolist()])
             ranks.append(np.argsort(order)[codes])
-        in_order = np.lexsort(ranks[::-1]).tolist() if ranks else []
+        in_order = np.lexsort(ranks[::-1]).tolist()
         return {int(ids[at]): ":".join(column[at] for column in names) for at in in_order}
 
     def __iter__(self) -> Iterator[Group]:
@@ -145,9 +148,6 @@ class Groups:
         numbers = numbers_frame(self._numbers, columns[start:end])
         remainders = dict(zip(self._numbers, columns[end:]))
         return Block(numbers, labels_frame(labels, len(rows)), rows.astype(np.int64), self._storage, remainders)
-
-
-_IN_DATA, _IN_FIT = "in the data", "in the fit"
 
 
 def _with_selected(selection: Selection, block: Block) -> tuple[Block, Selected]:

@@ -13,7 +13,7 @@ from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes
 from lse_cli.data.labels import folded
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
-from lse_cli.data.table import Names, Remarks
+from lse_cli.data.table import LayoutNotes, Names
 from lse_cli.errors import InputError, counted, listing
 
 MOST_LINES = 120  # in which the header is looked for
@@ -101,14 +101,14 @@ class Header:
                 f"sorting. Move it to the top, or use --skip {before} if they are something else."
             )
 
-    def remarks(self, line_word: str, lines_before: int, skipped_later: int) -> Remarks:
+    def notes(self, line_word: str, lines_before: int, skipped_later: int) -> LayoutNotes:
         lines = [str(lines_before + row.start + 1) for row in self.units]
         skipped = [f"the units on {line_word}{'s' * (len(lines) > 1)} {listing(lines)}"] if lines else []
         if self.above.rows:
             skipped.append(f"{counted(self.above.rows, line_word)} with a number above the header")
         if skipped_later:
             skipped.append(f"{counted(skipped_later, line_word)} of remarks or repeated headers")
-        return Remarks(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
+        return LayoutNotes(skipped, self.is_one_short, [dict(enumerate(row.cells)) for row in self.units])
 
 
 def usual_width(rows: list[Row]) -> int:

@@ -17,14 +17,14 @@ from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
 from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
 from lse_cli.data.categories import KnownLevels, categories_of, merged_key, spellings_of, spelt_labels
 from lse_cli.data.dates import SECONDS_A_DAY, Times
-from lse_cli.data.evidence import ColumnEvidence, Fact, Spellings, Summary
+from lse_cli.data.evidence import ColumnEvidence, Counts, Fact, Spellings, Summary
 from lse_cli.data.marks import MissingMarks
 from lse_cli.data.numbers import form_of_number, is_number
 from lse_cli.data.options import ReadOptions, sample_date
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts, overlaid, parts_of
-from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions
+from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions, InputSchema
 from lse_cli.data.source import Columns
-from lse_cli.data.survey import MISSING, ColumnSample, note_rows
+from lse_cli.data.survey import MISSING, SurveyedColumn, note_rows
 from lse_cli.data.table import RawRows
 from lse_cli.data.totals import Tail
 from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
@@ -48,15 +48,19 @@ class Interpreter:
 
     roles: Columns
     options: ReadOptions
-    columns: Mapping[str, ColumnSchema]
+    schema: InputSchema
     conventions: Conventions
     patterns: Mapping[str, tuple[str, ...]]  # those of --date-format that each column may follow
     known_levels: Mapping[str, KnownLevels]
     may_have_footer: bool = False
 
+    @property
+    def columns(self) -> Mapping[str, ColumnSchema]:
+        return self.schema.columns
+
     @cached_property
     def numbers(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.kind is not ColumnKind.LABELS]
+        return self.schema.numbers
 
     @cached_property
     def labels(self) -> list[str]:
@@ -126,10 +130,10 @@ class Interpretation:
         values[[rows[name] for name in plain_names]] = plain
         return values
 
-    def _surveyed(self, name: str, column: Raw) -> list[ColumnSample | Numbers | Times]:
+    def _surveyed(self, name: str, column: Raw) -> list[SurveyedColumn | Numbers | Times]:
         """Each part of the column, without what --na names, and with its facts noted."""
         how, seen = self._how, self._seen[name]
-        parts: list[ColumnSample | Numbers | Times] = []
+        parts: list[SurveyedColumn | Numbers | Times] = []
         for part in parts_of(column):
             if isinstance(part, Times):
                 note_rows(seen, Fact.DATE, ~np.isnan(part.seconds))
@@ -155,10 +159,10 @@ class Interpretation:
             parts.append(self._surveyed_texts(name, part))
         return parts
 
-    def _surveyed_texts(self, name: str, part: Texts) -> ColumnSample:
+    def _surveyed_texts(self, name: str, part: Texts) -> SurveyedColumn:
         how = self._how
         texts = how.marks.among_texts(part.tidied())
-        survey = ColumnSample(texts, how.options, self._seen[name])
+        survey = SurveyedColumn(texts, how.options, self._seen[name])
         if name not in how.columns:  # it is only asked about the decimal mark
             return survey
         if has_undecoded_bytes("".join(texts.texts)):
@@ -174,10 +178,10 @@ class Interpretation:
                 read.as_dates_by_pattern(survey, pattern, how.options.first_year)
         return survey
 
-    def _fill(self, name: str, parts: list[ColumnSample | Numbers | Times], values: Floats) -> None:
+    def _fill(self, name: str, parts: list[SurveyedColumn | Numbers | Times], values: Floats) -> None:
         for index, part in enumerate(parts):
             own, remainders = (
-                self._from_texts(name, part) if isinstance(part, ColumnSample) else self._stored(name, part)
+                self._from_texts(name, part) if isinstance(part, SurveyedColumn) else self._stored(name, part)
             )
             if remainders is not None:
                 self._remainders[name] = np.where(np.isnan(own), self._remainders.get(name, np.nan), remainders)
@@ -200,7 +204,7 @@ class Interpretation:
                 self._storage[name] = Storage(is_computed=column.is_computed, is_single=True)
         return values, remainders
 
-    def _from_texts(self, name: str, survey: ColumnSample) -> tuple[Floats, Floats | None]:
+    def _from_texts(self, name: str, survey: SurveyedColumn) -> tuple[Floats, Floats | None]:
         how, column = self._how, self._how.columns[name]
         remainders = None
         if column.kind is ColumnKind.NUMBERS:
@@ -230,7 +234,7 @@ class Interpretation:
             cause = stray_cause(name, kind, text, name not in how.roles.numbers)
         self._faults.append(CellFault(row, name, cause, text))
 
-    def _categorised(self, name: str, parts: list[ColumnSample | Numbers | Times]) -> tuple[Ints, Categories]:
+    def _categorised(self, name: str, parts: list[SurveyedColumn | Numbers | Times]) -> tuple[Ints, Categories]:
         how, is_numbered = self._how, self._how.columns[name].is_numbered
         only, known = parts[0], how.known_levels.get(name)
         if known and isinstance(only, Numbers) and known.are_codes_of(only.value_labels, name):
@@ -241,8 +245,8 @@ class Interpretation:
             self._spellings[name] = Spellings(wholes=[wholes[1]])
             return wholes[0], pd.Index(wholes[1], copy=False)
 
-        def labels_of(part: ColumnSample | Numbers | Times) -> Texts:
-            if isinstance(part, ColumnSample):
+        def labels_of(part: SurveyedColumn | Numbers | Times) -> Texts:
+            if isinstance(part, SurveyedColumn):
                 return spelt_labels(part, is_numbered, how.conventions.decimal)
             return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
 
@@ -271,7 +275,9 @@ class Interpretation:
         for row in np.flatnonzero(fixed.places == VARYING).tolist():
             long[row] = count_long(values[row], self._remainders.get(how.numbers[row]))
         is_plain = np.array([name not in self._raw.columns for name in how.numbers], bool)
-        counts = np.array([present * is_plain, present * (is_plain & (peaks > 0)), present, long])
+        plain = present * is_plain
+        by_field = {"plain": plain, "unsigned": plain * (peaks > 0), "present": present, "long": long}
+        counts = np.array([by_field[field] for field in Counts._fields])
         tail = Tail.of(values, peaks, is_missing) if how.may_have_footer else None
         return Summary(dict(self._seen), self._spellings, counts, tail), fixed if is_missing is None else None
 

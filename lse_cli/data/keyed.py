@@ -7,7 +7,7 @@ import numpy as np
 
 from lse_cli.data.block import RowText
 from lse_cli.data.raw import Texts
-from lse_cli.data.table import ColumnRequest, InputTable, Layout, Piece, RawRows, Remarks
+from lse_cli.data.table import ColumnRequest, InputTable, Layout, LayoutNotes, Piece, RawRows
 
 
 class KeyedTable:
@@ -40,7 +40,7 @@ class KeyedTable:
     def place(self, line: int, position: int | None) -> str:
         return self._table.place(line, position if position is None or position < self._width else None)
 
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
+    def conclude(self, layout: Layout, rows: int) -> LayoutNotes:
         return self._table.conclude(layout, rows)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lse_cli.arrays import Flags, Floats
-from lse_cli.data.dates import Times
+from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.data.raw import Mixed, Numbers, Raw, Texts
 from lse_cli.exact.column import WHOLE
 
@@ -70,7 +70,7 @@ def with_remainders(values: Floats, exact: Mapping[int, Decimal]) -> Numbers:
 def _times(cells: list[Any], is_clock: bool) -> Times:
     distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
     spans = [None if cell is None else _since_1970(cell) for cell in distinct]
-    seconds = np.array([np.nan if span is None else span.days * 86_400 + span.seconds for span in spans])
+    seconds = np.array([np.nan if span is None else span.days * SECONDS_A_DAY + span.seconds for span in spans])
     nanoseconds = np.array([0 if span is None else span.microseconds * 1000 for span in spans], np.float64)
     nanoseconds += [getattr(span, "nanoseconds", 0) for span in spans]
     codes = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))

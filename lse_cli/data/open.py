@@ -25,11 +25,17 @@ from lse_cli.errors import listing
 
 
 def open_source(
-    data: pd.DataFrame | Sequence[str], options: ReadOptions, wanted: Collection[str], *, keeps_every_row: bool = False
+    data: pd.DataFrame | Sequence[str],
+    options: ReadOptions,
+    wanted: Collection[str],
+    *,
+    keeps_every_row: bool = False,
+    may_have_spare_patterns: bool = False,
 ) -> Source:
     """`data` is a DataFrame, or paths of which - is standard input. `wanted` are the names that the user typed.
 
-    With `keeps_every_row`, no row under the header is skipped as being units.
+    With `keeps_every_row`, no row under the header is skipped as being units. With `may_have_spare_patterns`,
+    --date-format may name a column that the data lack, as a saved model's may.
     """
     if isinstance(data, pd.DataFrame):
         tables = Tables(NAME, [partial(FrameTable, data, wanted)], total_bytes=8 * data.size)
@@ -37,7 +43,7 @@ def open_source(
         tables = _tables_at(data, Search(options, frozenset(map(folded, wanted)), keeps_every_row))
     source = Driver(tables, options, wanted)
     for column, _ in map(split_date_format, options.date_format):
-        if column and not keeps_every_row:  # a saved model may bring patterns for columns that it does not use
+        if column and not may_have_spare_patterns:
             source.find_column(column)
     return source
 

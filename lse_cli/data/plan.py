@@ -45,9 +45,8 @@ class ReadPlan:
         return Judge(evidence, guess, self.roles, self.options, self._named, separators, extent)
 
     def interpreter(self, schema: InputSchema, conventions: Conventions, may_have_footer: bool = False) -> Interpreter:
-        return Interpreter(
-            self.roles, self.options, schema.columns, conventions, self._patterns, self._known, may_have_footer
-        )
+        own = InputSchema(schema.columns, {})  # without the conventions of thousands of other files
+        return Interpreter(self.roles, self.options, own, conventions, self._patterns, self._known, may_have_footer)
 
     def request(self, table: InputTable, schema: InputSchema, how: Interpreter) -> ColumnRequest:
         positions = {name: table.names.position(name) for name in schema.columns}
@@ -101,7 +100,7 @@ class ReadPlan:
             better = self.judge(evidence, guess, {0: table.separator}, Extent.HEAD).schema
             # Only a new decimal mark or a new column of dates gives another look anything more to see.
             has_new_dates = any(
-                column.kind is ColumnKind.DATES is not guess.columns[name].kind
+                column.kind is ColumnKind.DATES and guess.columns[name].kind is not ColumnKind.DATES
                 for name, column in better.columns.items()
             )
             is_settled = better.conventions[0].decimal == guess.conventions[0].decimal and not has_new_dates

@@ -60,9 +60,9 @@ class Texts:
         row = int((early if early.any() else is_chosen[self.codes]).argmax())
         return row, self.texts[self.codes[row]]
 
-    def spread(self, values: Floats, empty: float = np.nan) -> Floats:
+    def spread(self, values: Floats) -> Floats:
         """From a value for each text to one for each row."""
-        return np.append(values, empty).take(self.codes)
+        return np.append(values, np.nan).take(self.codes)
 
     def renamed(self, names: list[str]) -> Texts:
         """With a new name for each text. Equal names become one, and an empty name is an empty cell."""
@@ -170,15 +170,16 @@ def overlaid(parts: list[Texts]) -> Texts:
     """One column from several that fill different rows."""
     if len(parts) == 1:
         return parts[0]
-    cells = [max(cells) for cells in zip(*(part.cells() for part in parts))]
-    return Texts.of(cells).tidied()
+    rows = zip(*(part.cells() for part in parts))
+    return Texts.of(["".join(cells) for cells in rows]).tidied()  # all but one of a row's cells are empty
 
 
 def spelt(value: float, remainder: float = np.nan) -> str:
     if value != value:
         return ""
     if remainder == remainder:
-        return f"{Context(prec=_MOST_DIGITS).add(round(value), Decimal(spelt(remainder))):f}"
+        exact = Context(prec=_MOST_DIGITS).add(round(value), Decimal(spelt(remainder)))
+        return f"{exact:f}"
     if abs(value) >= WHOLE:
         return np.format_float_scientific(value, trim="-")
     return str(int(value)) if value.is_integer() else repr(value)

@@ -16,7 +16,7 @@ from lse_cli.data.interpret import CellFault
 from lse_cli.data.places import Places
 from lse_cli.data.plan import ReadPlan
 from lse_cli.data.schema import Conventions, InputSchema
-from lse_cli.data.table import Layout, LineFault
+from lse_cli.data.table import Layout, LayoutNotes, LineFault
 from lse_cli.data.tables import Tables
 from lse_cli.data.tasks import Outcome, Part, on_tasks
 from lse_cli.errors import InputError, LseError, RowError
@@ -45,6 +45,7 @@ class Scan:
         self.is_complete = False
         self.rows: Counter[int] = Counter()  # of each file
         self.layouts: dict[int, Layout] = defaultdict(Layout)
+        self.layout_notes: list[LayoutNotes] = []  # of each file, once the pass is complete
         self._lines: Counter[int] = Counter()
         self._places = Places()
         self._first_rows: dict[tuple[int, int], list[int]] = defaultdict(list)  # of the blocks of each part
@@ -61,7 +62,9 @@ class Scan:
             self._take_in(outcome)
             if not had_fault and (self._has_fault or self.size > 2 * self._trusted_rows):
                 self._reconsider()
-            for result in () if self._has_fault else outcome.results:
+            if self._has_fault:
+                continue
+            for result in outcome.results:
                 if not is_local:
                     yield first_row, result
                     continue
@@ -148,7 +151,7 @@ class Scan:
 
     def _conclude(self) -> None:
         self.is_complete = True
-        self.remarks = [
+        self.layout_notes = [
             table.conclude(self.layouts[index], self.rows[index]) for index, table in enumerate(self.tables)
         ]
         judge = self._judge(Extent.ALL)
@@ -182,7 +185,9 @@ class Scan:
 
     def _total_rows(self) -> Iterator[Doubt]:
         skipped = self.plan.options.skip_footer
-        for table, tail in self.evidence.tails.items() if skipped != 0 else ():
+        if skipped == 0:
+            return
+        for table, tail in self.evidence.tails.items():
             rows = self._rows_of(table)
             names = [
                 name for name, is_total in zip(self.schema.numbers, tail.totals(tail.row - rows.start)) if is_total

@@ -15,6 +15,10 @@ class ColumnKind(Enum):
     PERIODS = "months or quarters"
     LABELS = "labels"  # and nothing else. A column of any kind can be read as labels too
 
+    def among(self, kinds: Mapping[str, "ColumnKind"]) -> list[str]:
+        """The columns of this kind."""
+        return [name for name, kind in kinds.items() if kind is self]
+
 
 @dataclass(frozen=True)
 class ColumnSchema:

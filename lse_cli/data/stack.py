@@ -54,8 +54,7 @@ class Stack:
         values = np.column_stack(list(own.values())).ravel()
         remainders = dict(repeated.remainders)
         if block.remainders.keys() & own.keys():
-            parts = [block.remainders.get(name, np.full(block.size, np.nan)) for name in self.columns]
-            remainders[VALUE] = np.column_stack(parts).ravel()
+            remainders[VALUE] = np.column_stack(block.remainders_of(self.columns)).ravel()
         names = [name for name in block.numbers.columns if name != VALUE]
         labels = {str(name): (repeated.codes(str(name)), block.categories(str(name))) for name in block.labels}
         labels[self.factor] = np.tile(np.arange(count), block.size), pd.Index(np.array(self.columns, object))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts
-from lse_cli.data.table import ColumnRequest, Layout, Names, RawRows, Remarks
+from lse_cli.data.table import ColumnRequest, Layout, LayoutNotes, Names, RawRows
 from lse_cli.errors import InputError, shorten
 
 CELLS_A_BLOCK = 800_000  # enough to make Python's share of the work small
@@ -31,8 +31,8 @@ class StoredTable:
     def place(self, line: int, position: int | None) -> str:
         return f"{self.names.source}, row {line + 1}"
 
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
-        return Remarks()
+    def conclude(self, layout: Layout, rows: int) -> LayoutNotes:
+        return LayoutNotes()
 
 
 @dataclass

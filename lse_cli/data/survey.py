@@ -36,7 +36,7 @@ Form: TypeAlias = NumberForm | OtherForm
 MISSING, WORD, _PERIOD = OtherForm(None), OtherForm(Fact.WORD), OtherForm(Fact.PERIOD)
 
 
-class ColumnSample:
+class SurveyedColumn:
     """One column of one block, without the cells that --na names."""
 
     def __init__(self, texts: Texts, options: ReadOptions, seen: ColumnEvidence) -> None:
@@ -71,7 +71,7 @@ class ColumnSample:
 
 
 def note_rows(seen: ColumnEvidence, fact: Fact, is_so: Flags, values: Floats | None = None, detail: str = "") -> None:
-    """As `ColumnSample.note`, for a column that is not text."""
+    """As `SurveyedColumn.note`, for a column that is not text."""
     if count := int(np.count_nonzero(is_so)):
         row = int(is_so.argmax())
         seen.note(fact, detail, Sighting(row, "" if values is None else spelt(float(values[row])), count))

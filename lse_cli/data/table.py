@@ -74,7 +74,8 @@ class ColumnRequest:
 class RawRows:
     size: int
     columns: dict[str, Raw]
-    plain: Floats | None = None  # a row for each of `plain_names`; void if that is among the `columns`
+    # A row of numbers for each of `plain_names`. If a name is among the `columns` too, its row here means nothing.
+    plain: Floats | None = None
     plain_names: Sequence[str] = ()
     lines: Ints | None = None  # of each row, from 0 at the start of the piece; None if they are 0, 1, 2, …
     line_count: int | None = None  # of the piece, if that is not its number of rows
@@ -138,12 +139,12 @@ class InputTable(Protocol):
     def place(self, line: int, position: int | None) -> str:
         """Of a line, which counts from 0 through all the pieces, and perhaps of a column."""
 
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
+    def conclude(self, layout: Layout, rows: int) -> LayoutNotes:
         """Once all rows are seen. It stops if they do not bear out what the head suggested."""
 
 
 @dataclass
-class Remarks:
+class LayoutNotes:
     """What a file's reader took upon itself."""
 
     skipped: list[str] = field(default_factory=list)  # as in "the units on line 2"

@@ -14,7 +14,7 @@ class Tables:
         self,
         name: str,
         openers: Sequence[Callable[[], InputTable]],
-        total_bytes: int | None = None,
+        total_bytes: int | None,
         pipes: Sequence[Pipe] = (),
     ) -> None:
         self.name, self.total_bytes = name, total_bytes

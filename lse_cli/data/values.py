@@ -6,12 +6,12 @@ from lse_cli.arrays import Floats, Ints
 from lse_cli.data.dates import Order, Times, WrittenDates, by_pattern, is_doubtful_year, period_of, years_of
 from lse_cli.data.evidence import ColumnEvidence, Fact
 from lse_cli.data.numbers import NumberForm, to_doubles
-from lse_cli.data.survey import YES_NO, ColumnSample, OtherForm, is_in_hundreds
+from lse_cli.data.survey import YES_NO, OtherForm, SurveyedColumn, is_in_hundreds
 
 _ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 
 
-def as_numbers(survey: ColumnSample, decimal: str) -> tuple[Floats, Floats | None]:
+def as_numbers(survey: SurveyedColumn, decimal: str) -> tuple[Floats, Floats | None]:
     """With their remainders."""
     values = np.full(len(survey.texts.texts), np.nan)
     remainders = None
@@ -30,15 +30,15 @@ def as_numbers(survey: ColumnSample, decimal: str) -> tuple[Floats, Floats | Non
     return np.where(np.isinf(values), np.nan, values), remainders
 
 
-def as_yes_no(survey: ColumnSample) -> Floats:
+def as_yes_no(survey: SurveyedColumn) -> Floats:
     return np.array([YES_NO.get(text.lower(), np.nan) for text in survey.texts.texts])
 
 
-def as_periods(survey: ColumnSample) -> Floats:
+def as_periods(survey: SurveyedColumn) -> Floats:
     return np.array([period[0] if (period := period_of(text)) else np.nan for text in survey.texts.texts])
 
 
-def as_dates_by_pattern(survey: ColumnSample, pattern: str, first_year: int | None) -> Times:
+def as_dates_by_pattern(survey: SurveyedColumn, pattern: str, first_year: int | None) -> Times:
     times = by_pattern(survey.texts.texts, pattern, first_year)
     fitting = np.flatnonzero(~np.isnan(times.seconds))
     survey.note(Fact.FITS, fitting, pattern)
@@ -47,7 +47,7 @@ def as_dates_by_pattern(survey: ColumnSample, pattern: str, first_year: int | No
     return times
 
 
-def as_dates(survey: ColumnSample, order: Order, first_year: int | None, seen: ColumnEvidence) -> Times:
+def as_dates(survey: SurveyedColumn, order: Order, first_year: int | None, seen: ColumnEvidence) -> Times:
     size = len(survey.texts.texts)
     times = Times(np.full(size, np.nan), np.zeros(size))
     for form, chosen in survey.forms.items():
@@ -66,7 +66,7 @@ def as_dates(survey: ColumnSample, order: Order, first_year: int | None, seen: C
     return times
 
 
-def _note_order(survey: ColumnSample, dates: WrittenDates, chosen: Ints) -> None:
+def _note_order(survey: SurveyedColumn, dates: WrittenDates, chosen: Ints) -> None:
     left, middle = dates.field("left"), dates.field("middle")
     survey.note(Fact.PROVES_ORDER, chosen[(left > 12) & (middle <= 12)], "dmy")
     survey.note(Fact.PROVES_ORDER, chosen[(left <= 12) & (middle > 12)], "mdy")
@@ -74,7 +74,7 @@ def _note_order(survey: ColumnSample, dates: WrittenDates, chosen: Ints) -> None
 
 
 def _note_spans(
-    survey: ColumnSample, dates: WrittenDates, chosen: Ints, first_year: int | None, seen: ColumnEvidence
+    survey: SurveyedColumn, dates: WrittenDates, chosen: Ints, first_year: int | None, seen: ColumnEvidence
 ) -> None:
     survey.note(Fact.SHORT_YEAR, chosen, dates.parts["by"])
     for order in _ORDERS:

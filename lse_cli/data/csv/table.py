@@ -19,7 +19,7 @@ from lse_cli.data.files.origin import Origin
 from lse_cli.data.header import MOST_LINES, Header, Row, Score, Search, best_header, read_header
 from lse_cli.data.options import SEPARATOR, ReadOptions
 from lse_cli.data.raw import Texts
-from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LineFault, RawRows, Remarks
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LayoutNotes, LineFault, RawRows
 from lse_cli.errors import InputError
 
 HEAD_BYTES = 1 << 17
@@ -79,12 +79,12 @@ class CsvTable:
     def place(self, line: int, position: int | None) -> str:
         return f"{self.names.source}, line {self._lines_before + self._header.first_line + line + 1}"
 
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
+    def conclude(self, layout: Layout, rows: int) -> LayoutNotes:
         if self._header.is_one_short and rows:
             hashes = np.sort(np.concatenate(layout.row_names))
             if (hashes[1:] == hashes[:-1]).any() or layout.last_filled < _SHARE_OF_LAST_CELLS * rows:
                 raise InputError(f"{self.place(0, None)}: {ONE_NAME_SHORT}")
-        return self._header.remarks("line", self._lines_before, layout.skipped)
+        return self._header.notes("line", self._lines_before, layout.skipped)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from lse_cli.data.numbers import is_number
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Raw, spelt
 from lse_cli.data.stored import StoredPiece, rows_a_block
-from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LineFault, RawRows, Remarks
+from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LayoutNotes, LineFault, RawRows
 from lse_cli.errors import InputError, listing, shorten
 
 _NEARBY_ROWS = 1000  # in which a word of the footer is looked for, to see whether it is a level
@@ -46,8 +46,8 @@ class WorkbookTable:
         cell = f"row {row}" if position is None else f"cell {_column_letters(self._start[1] + position)}{row}"
         return f"{self.names.source}, {cell}"
 
-    def conclude(self, layout: Layout, rows: int) -> Remarks:
-        return self._header.remarks("row", self._start[0], layout.skipped)
+    def conclude(self, layout: Layout, rows: int) -> LayoutNotes:
+        return self._header.notes("row", self._start[0], layout.skipped)
 
 
 def _column_letters(position: int) -> str:
