@@ -1,5 +1,6 @@
 """Box and Cox's power λ of the response, by its profile likelihood."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,10 +15,16 @@ from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
 _GRID = np.array([-5, -4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4, 5], float)
-_NODES, _NODES_FOR_MANY_ROWS, _MANY_ROWS = 40, 12, 20_000  # with many rows the interval is short
+_NODES, _NODES_FOR_MANY_ROWS, _MANY_ROWS = 40, 14, 20_000  # with many rows the interval is short
 _LEAST_RSS = 1e-15  # of the transformed response's own squares: what doubles leave of a perfect fit
-_LARGEST_EXPONENT = 300.0
-_STEPS = 60
+_NOISE = 100  # times that floor: what rounding in Q and in long sums may add to an RSS
+_LAST_TERM = 1e-6  # of the least RSS. A polynomial whose last terms are larger has not followed the curve
+_MOST_BRACKETS = 12  # a response that spans 260 powers of ten needs six
+# A z beyond e²⁵⁰ is capped, and is still far from the best. Its square times the Jacobian, e¹⁰⁰ at most, is finite.
+_LARGEST_EXPONENT, _FAR_CENTRE = 250.0, 10.0
+_SEARCHED, _DRAWN = 401, 101  # points of the polynomial
+_MARGIN = 1.5  # drawn beyond each end of the interval, in units of that end's distance from the maximum
+_STEPS = 60  # of bisection, which exhaust a double
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,23 @@ class _Sums(NamedTuple):
     not_positive: int
 
 
-def _residual_sums(model: LinearModel, powers: Floats, centre: float) -> Floats:
-    """The RSS of z = ((y/c)^λ − 1)/λ for each λ, over the square of the Jacobian's n-th root."""
+class _Profile(NamedTuple):
+    powers: Floats
+    rss: Floats
+    floors: Floats  # the least RSS that doubles can show
+    log_centre: float
+
+
+def _profile(model: LinearModel, powers: Floats, log_centre: float) -> _Profile:
+    """The RSS of z = ((y/c)^λ − 1)/λ for each λ, over the square of the Jacobian's n-th root.
+
+    Any centre c gives the same, but one far from the geometric mean overflows, and is moved there.
+    """
     response = model.stats.spec.response
 
     def of_block(rows: FittedRows) -> _Sums:
         values = rows.features.value(response).doubles()
-        logs = np.log(np.where(values > 0, values, centre)) - np.log(centre)
+        logs = np.log(np.where(values > 0, values, 1.0)) - log_centre
         z = np.expm1(np.minimum(np.outer(powers, logs), _LARGEST_EXPONENT))
         z[powers == 0] = logs
         z = rows.weighted(z)
@@ -58,18 +75,37 @@ def _residual_sums(model: LinearModel, powers: Floats, centre: float) -> Floats:
     sums = added_up(model.scan(of_block, model.rank + len(powers)))
     if sums.not_positive:
         raise NoBoxCoxError("the response is not positive in every row")
-    rss = np.maximum(sums.squares - (sums.with_q**2).sum(axis=0), _LEAST_RSS * sums.squares)
-    scaled: Floats = (
-        rss / np.where(powers == 0, 1.0, powers) ** 2 * np.exp(np.clip(-2 * powers * sums.logs / model.n, -300, 100))
-    )
-    return scaled
+    mean_log = sums.logs / model.n
+    if abs(mean_log) > _FAR_CENTRE:
+        return _profile(model, powers, log_centre + mean_log)
+    scales = np.exp(-2 * powers * mean_log) / np.where(powers == 0, 1.0, powers) ** 2
+    floors = _LEAST_RSS * sums.squares
+    rss = np.maximum(sums.squares - (sums.with_q**2).sum(axis=0), floors)
+    return _Profile(powers, rss * scales, floors * scales, log_centre)
+
+
+def _interpolated(model: LinearModel, log_centre: float, rise: float) -> tuple[Chebyshev, float]:
+    """The RSS as a polynomial, on a bracket around the λ whose RSS is within `rise` times the least; and its floor.
+
+    One pass finds a bracket and a second interpolates. If y spans many powers of ten, the RSS grows exponentially
+    within that bracket, and further passes narrow it until a polynomial can follow.
+    """
+    nodes = chebyshev.chebpts1(_NODES if model.n < _MANY_ROWS else _NODES_FOR_MANY_ROWS)
+    profile, start, end = _profile(model, _GRID, log_centre), _GRID[0], _GRID[-1]
+    for _ in range(_MOST_BRACKETS):
+        inside = np.flatnonzero(profile.rss <= rise * profile.rss.min())
+        edges = [start, *profile.powers, end]  # so that edges[i] and edges[i + 2] are the neighbours of power i
+        start, end = edges[inside[0]], edges[inside[-1] + 2]
+        profile = _profile(model, (start + end) / 2 + nodes * (end - start) / 2, profile.log_centre)
+        rss = Chebyshev.fit(profile.powers, profile.rss, len(nodes) - 1, [start, end])
+        floor = float(profile.floors[profile.rss.argmin()])
+        if np.abs(rss.coef[-2:]).max() <= _LAST_TERM * profile.rss.min() + _NOISE * floor:
+            return rss, floor
+    raise NoBoxCoxError("the likelihood is too rough for its maximum to be found")
 
 
 def box_cox(model: LinearModel, level: float = 0.95) -> BoxCox:
-    """ℓ(λ) = −n/2 · log RSS(λ) + (λ − 1)·Σ log y. The interval has the λ whose ℓ is within χ²/2 of the maximum.
-
-    One pass brackets the interval, and a second interpolates the RSS within the bracket.
-    """
+    """ℓ(λ) = −n/2 · log RSS(λ) + (λ − 1)·Σ log y. The interval has the λ whose ℓ is within χ²/2 of the maximum."""
     design = model.design
     if not isinstance(bare(model.stats.spec.response), Name) or design.known:
         raise NoBoxCoxError("the left side is not a plain column, or the model has an offset or a fixed part")
@@ -79,26 +115,19 @@ def box_cox(model: LinearModel, level: float = 0.95) -> BoxCox:
     if centre <= 0:
         raise NoBoxCoxError("the response is not positive in every row")
     cutoff = float(normal_quantiles(np.array((1 - level) / 2)) ** 2 / 2)
-    coarse = -model.n / 2 * np.log(_residual_sums(model, _GRID, centre))
-    inside = np.flatnonzero(coarse >= coarse.max() - cutoff)
-    start, end = _GRID[max(inside[0] - 1, 0)], _GRID[min(inside[-1] + 1, len(_GRID) - 1)]
-
-    nodes = (
-        chebyshev.chebpts1(_NODES if model.n < _MANY_ROWS else _NODES_FOR_MANY_ROWS) * (end - start) / 2
-        + (start + end) / 2
-    )
-    values = _residual_sums(model, nodes, centre)
-    rss = Chebyshev.fit(nodes, values, len(nodes) - 1, [start, end])
-    powers = np.linspace(start, end, 401)
+    rise = math.exp(2 * cutoff / model.n)
+    rss, floor = _interpolated(model, math.log(centre), rise)
+    start, end = rss.domain
+    powers = np.linspace(start, end, _SEARCHED)
     lowest = int(rss(powers).argmin())
     best = _crossing(rss.deriv(), 0.0, powers[max(lowest - 1, 0)], powers[min(lowest + 1, len(powers) - 1)])
     if best is None:
         raise NoBoxCoxError(f"the likelihood still rises at λ = {powers[lowest]:g}")
-    least = max(float(rss(best)), _LEAST_RSS * values.max())
-    at_cutoff = least * np.exp(2 * cutoff / model.n)
-    low, high = (_crossing(rss, at_cutoff, best, edge) for edge in (start, end))
+    least = max(float(rss(best)), floor)
+    low, high = (_crossing(rss, rise * least, best, edge) for edge in (start, end))
     if low is not None and high is not None:
-        powers = np.linspace(max(start, 2.5 * low - 1.5 * best), min(end, 2.5 * high - 1.5 * best), 101)
+        first, last = low - _MARGIN * (best - low), high + _MARGIN * (high - best)
+        powers = np.linspace(max(start, first), min(end, last), _DRAWN)
     return BoxCox(best, low, high, powers, -model.n / 2 * np.log(np.maximum(rss(powers), least) / least), -cutoff)
 
 
