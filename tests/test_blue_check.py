@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import SAMPLES, close
-from scipy import stats
+from scipy import optimize, stats
+
+import lse_cli
 
 OXYGEN, TEETH, TREES = (SAMPLES / f"{name}.csv" for name in ("oxygen", "teeth", "trees"))
 
@@ -231,6 +233,23 @@ def test_box_cox_under_weights_is_the_maximum_of_the_weighted_likelihood(lse):
     assert found["lambda"] == pytest.approx(powers[rss.argmin()], abs=1e-4)
 
 
+@pytest.mark.parametrize(("rows", "slope", "noise"), [(60, 60, 0.01), (60, 600, 1), (20_000, 16, 0.1)])
+def test_box_cox_is_right_when_the_response_spans_many_powers_of_ten(rows, slope, noise):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-0.5, 0.5, rows)
+    logs = slope * x + noise * rng.normal(size=rows)
+
+    def deviance(power):
+        z = np.expm1(power * (logs - logs.mean())) / power
+        return rows * np.log(np.linalg.lstsq(np.column_stack([x**0, x]), z)[1][0])
+
+    best = optimize.minimize_scalar(deviance, bounds=(-0.01, 0.011), options={"xatol": 1e-12})
+    cutoff = best.fun + stats.chi2.ppf(0.95, 1)
+    low, high = (optimize.brentq(lambda power: deviance(power) - cutoff, best.x, end) for end in (-0.01, 0.01))
+    found = lse_cli.blue_check("y ~ x", pd.DataFrame({"y": np.exp(logs), "x": x}), tables=["box_cox"])["box_cox"]
+    assert found.iloc[0].tolist() == pytest.approx([best.x, low, high], abs=1e-4 * (high - low))
+
+
 @pytest.fixture
 def panel():
     rng = np.random.default_rng(2)
@@ -301,3 +320,61 @@ def test_latex_ends_with_the_verdict_unless_one_table_is_asked_for(lse):
     arguments = "blue-check", "Volume ~ Girth", TREES, "-f", "latex"
     assert lse(*arguments).out.splitlines()[-1].startswith("The model misses a curve 0.63 times")
     assert lse(*arguments, "-t", "conditions").out.endswith("\\end{tabular}\n")
+
+
+def test_a_curve_is_found_though_the_fitted_line_is_flat(lse, table):
+    x = np.arange(-10, 11)
+    y = x**2 + 9 * (x % 2)
+    rss = np.linalg.lstsq(np.vander(x, 3), y)[1][0]
+    found = lse.report("blue-check", "y ~ x", table(y=y, x=x), status=3).row("conditions", "linear_mean")
+    assert (found["test"], found["statistic"]) == ("square of x, F", close((21 * y.var() - rss) / (rss / 18), 9))
+    assert "I(x^2)" in found["advice"]
+
+
+@pytest.mark.parametrize("right", ["0 + x + z", "I(x > 0) + x + z", "I(x^3) + x + z", "pmax(x, 1.5) + x + z"])
+def test_each_predictor_has_its_square_tested(lse, table, right):
+    x, z, e = np.random.default_rng(0).normal(size=(3, 200)).round(2)
+    path = table(y=(x**2 + 30 * z + e).round(2), x=x, z=z)
+    found = checked(lse, f"y ~ {right}", path).row("conditions", "linear_mean")
+    assert found["status"] == "violated" and found["test"].startswith("square of x")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["curved ~ x", "--constraint", "x = 0"], "untestable"),
+        (["curved ~ offset(x)"], "untestable"),
+        (["curved ~ I(x > 3)"], "untestable"),
+        (["curved ~ 1"], "holds"),
+        (["curved ~ factor(firm) + offset(firm^2)"], "holds"),
+    ],
+)
+def test_the_mean_holds_only_if_each_distinct_row_has_its_own(lse, faulty, arguments, status):
+    arguments = arguments[0], faulty, *arguments[1:]
+    assert statuses(checked(lse, *arguments))["linear_mean"] == status
+    shown = " ".join(lse("blue-check", *arguments).out.split())
+    assert ("The mean could not be tested" in shown) == (status == "untestable")
+
+
+def test_a_model_that_is_fixed_in_full_is_not_said_to_lack_rows(lse, faulty):
+    report = checked(lse, "sound ~ x", faulty, "--constraint", "x = 1, (Intercept) = 0")
+    assert report.row("conditions", "linear_mean")["effect"] == "the model estimates no coefficient"
+
+
+@pytest.mark.parametrize("right", ["center(x):center(z)", "scale(x):poly(z, 1)", "I(center(x) * center(z))"])
+def test_the_groups_of_a_rival_are_those_of_the_column_as_fitted(lse, faulty, tiny_blocks, right):
+    data = pd.read_csv(faulty)
+    column = np.sort((data.x - data.x.mean()) * (data.z - data.z.mean()))
+    expected = [
+        2 / size / (column[-size:].mean() - column[:size].mean()) ** 2 * 400 * column.var() for size in (1, 200, 133)
+    ]
+    ratios = checked(lse, f"sound ~ {right}", faulty, "-t", "rivals").column("rivals", "variance_ratio")
+    assert ratios[1:6:2] == close(expected, 9)
+
+
+def test_a_rival_may_lack_a_weight_only_in_a_row_that_is_left_out(lse, table):
+    rival = table(x=[-0.25, "NA", 0, 0, 0.25])
+    complete, with_gap = (table(y=[1, second, 2.9, 4, 6], x=[1, 2, 3, 4, 5]) for second in (2.5, "NA"))
+    assert "'x' in row 2" in lse.error("blue-check", "y ~ x", complete, "--rival", rival)
+    found = checked(lse, "y ~ x", with_gap, "--rival", rival)["rivals"][-1]
+    assert found["variance_ratio"] == close(2 * 0.25**2 * 4 * np.var([1, 3, 4, 5]))

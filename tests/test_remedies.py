@@ -170,3 +170,22 @@ def test_a_term_under_an_interaction_is_not_dropped_to_restore_the_rank(lse, tab
         advice = lse.report("blue-check", formula, path, status=3).row("conditions", "full_rank")["advice"]
         again = lse.report(*shlex.split(advice)[1:], "--exit-zero")
         assert again.row("conditions", "full_rank")["status"] == "holds" and ("- g" in advice) == is_dropped
+
+
+@pytest.mark.parametrize(
+    ("right", "mean", "added"),
+    [
+        ("x + I(row() > 30)", (X - 5) ** 2, "I(x^2)"),
+        ("x + I(z > 7 | x > 8)", (X - 5) ** 2, "I(x^2)"),
+        ("I(x > 2) + x + z", (X - 5) ** 2, "I(x^2)"),
+        ("x + I(x^3) + z", (X - 5) ** 2, "I(x^2)"),
+        ("x + exp(x) + z", (X - 5) ** 2, "I(x^2)"),
+        ("poly(x, 2) + z", (X - 5) ** 3, "I(x^3)"),
+        ("x + I((x - 5) * x/2) + z", (X - 5) ** 3, "I(x^3)"),
+        ("I(x/10) + I(x^2) + z", (X - 5) ** 3, "I((x/10)^3)"),
+        ("x + z + d", (X - 5) ** 2 + (Z - 5) ** 2, "I(x^2) + I(z^2)"),
+    ],
+)
+def test_the_power_advised_is_the_lowest_that_is_missing_and_never_of_an_indicator(right, mean, added):
+    columns = {"y": mean + E - 9, "x": X, "z": Z, "d": np.arange(300) % 2}
+    assert Checked(f"y ~ {right}", columns).formulas == {f"y ~ {right} + {added}"}

@@ -74,6 +74,7 @@ class SumsPlan:
 
         numeric = [variable for variable in spec.formula.variables if not self.factor_of(variable)]
         self.covariates = numbers_in(*numeric, *spec.formula.offsets)  # the numeric columns of the right side
+        self.bare_numbers = [variable.name for variable in numeric if isinstance(variable, Name)]
         self.factors_in_arithmetic = [name for name in names_in(*numeric) if name in self.factors]
         self._choose_summing(known)
         self._plan_tables()

@@ -91,7 +91,7 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
     ]
     chosen_by = found.transformation.profile if found.transformation else None
     profile = _box_cox(chosen_by) if chosen_by else None
-    return sample, [*panels, profile, None if found.contradicted else _rivals(analysis)]
+    return sample, [*panels, profile, None if found.found.contradicted else _rivals(analysis)]
 
 
 def _box_cox(profile: BoxCox) -> Panel:

@@ -97,6 +97,7 @@ def box_cox(analysis: Analysis) -> Content:
 
 @table("rivals", "Rivals", "rival term unbiased variance_ratio", keys="rival term", of=_OF, needs_rows=True)
 def rivals(analysis: Analysis) -> Content:
+    from lse_cli.model.blue.conditions import Fault
     from lse_cli.model.blue.rivals import GLS
 
     compared = comparison(analysis)
@@ -127,12 +128,13 @@ def rivals(analysis: Analysis) -> Content:
                 f"{names[ratios.argmin()]}. Fit it with --weights set to 1 over the variance."
             )
             notes.append(Note("not_best", message))
-    has_variance = bool(analysis.questions.blue and analysis.questions.blue.variance)
-    faults = [fault for fault in diagnosis(analysis).contradicted if not (has_variance and "variance" in fault)]
+    faults = diagnosis(analysis).found.contradicted
+    if analysis.questions.blue and analysis.questions.blue.variance:  # the ratios are then under that variance
+        faults = [fault for fault in faults if fault is not Fault.UNEQUAL_VARIANCE]
     if not faults:
         return of_rows(rows, notes, "variance over that of least squares")
     message = (
-        f"The rivals' ratios assume the conditions, and the data show {listing(faults)}: "
+        f"The rivals' ratios assume the conditions, and the data show {listing(map(str, faults))}: "
         "a rival may in truth do better."
     )
     return of_rows(rows, [*notes, Note("ratios_do_not_apply", message)], "not true here: only if the conditions held")

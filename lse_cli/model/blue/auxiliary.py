@@ -4,6 +4,7 @@ Everything is summed over rows of Q and of the residuals over σ̂, which are we
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import NamedTuple
@@ -15,27 +16,43 @@ from lse_cli.distributions.classic import f_tail
 from lse_cli.exact.fixed import to_floats
 from lse_cli.exact.rational import root
 from lse_cli.formula.derived import is_fitted_transform
-from lse_cli.formula.tree import Call, Node, bare, names_in, show
-from lse_cli.model.blue.finding import NOTHING, added_up, whitening
+from lse_cli.formula.tree import Condition, Name, Node, bare, names_in, show
+from lse_cli.model.blue.finding import NOTHING, Missed, added_up, leverage_divisor, whitening
 from lse_cli.model.influence import leverages
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
 
-INTERACTIONS = "interactions"
-_PLAIN_CURVE = 0.001  # a curve this significant is taken out before the spread is judged, so that one fault is not two
+_CLEAR_CURVE = 0.001  # a curve this significant is taken out before the spread is judged, so that one fault is not two
 _LEAST_CAP = 9.0  # on a squared residual, or one row among heavy-tailed errors would pass for a change of variance
 _MOST_PRODUCTS = 10  # their number grows as the square of the columns', and the cost of a pass as the square of that
 
 
+def _base(variable: Node) -> Node:
+    """Without I(), center(), scale() or poly()."""
+    return bare(variable.operand if is_fitted_transform(variable) else variable)
+
+
+def distinct_effects(variables: Iterable[Node]) -> list[Node]:
+    """Of several variables made from the same columns, one: the column itself, or else the first.
+
+    An indicator such as I(x > 2) marks a group and is no curve in x, so it does not stand for x.
+    """
+    by_input: dict[tuple[bool, tuple[str, ...]], list[Node]] = {}
+    for variable in variables:
+        is_indicator = isinstance(_base(variable), Condition)
+        by_input.setdefault((is_indicator, tuple(names_in(variable))), []).append(variable)
+    return [next((each for each in alike if isinstance(_base(each), Name)), alike[0]) for alike in by_input.values()]
+
+
 def numeric_predictors(model: LinearModel) -> dict[Node, int]:
-    """Each numeric variable that is a term by itself, and its column; of several from one input, only the first."""
-    found: dict[tuple[str, ...], tuple[Node, int]] = {}
-    for term in () if model.parent else model.design.terms:
-        variable, *others = term.variables
-        if not others and not term.is_categorical:
-            base = bare(variable.operand if isinstance(variable, Call) and is_fitted_transform(variable) else variable)
-            found.setdefault(tuple(names_in(base)), (base, term.columns[0]))
-    return dict(found.values())
+    """The distinct numeric main effects, each with its column. Constraints leave no predictor a column of its own."""
+    columns = {
+        variable: term.columns[0]
+        for term in (() if model.parent else model.design.terms)
+        if len(term.variables) == 1 and not term.is_categorical
+        for variable in term.variables
+    }
+    return {_base(variable): columns[variable] for variable in distinct_effects(columns)}
 
 
 def _pairs_of_columns(model: LinearModel, predictors: list[int]) -> list[tuple[int, int]]:
@@ -68,6 +85,7 @@ class Curve:
     """Some curves that the model may have missed, made orthonormal and orthogonal to X."""
 
     name: str
+    kind: Missed
     variable: Node | None  # if it is one predictor's square
     combinations: Floats  # all curves × these
     scores: Floats  # their products with the residuals
@@ -86,14 +104,14 @@ class SecondSums(NamedTuple):
     meat: Floats  # HC2, of Q and then the curves
     with_squares: Floats  # Z'u, for the squared residuals u
     square_of_squares: float  # u'u
-    plainest_meat: Floats  # HC3, of the plainest curve once it is in the model
+    clearest_meat: Floats  # HC3, of the clearest curve once it is in the model
 
 
 class RowParts(NamedTuple):
     columns: Floats
     scores: Floats  # of Q, and of the curves less X
-    squares: Floats  # u: the squared residuals, with the plainest curve in the model
-    plainest_scores: Floats
+    squares: Floats  # u: the squared residuals, with the clearest curve in the model
+    clearest_scores: Floats
 
 
 class Auxiliary:
@@ -111,10 +129,10 @@ class Auxiliary:
         self.first = added_up(model.scan(self._first_sums, self.width))
         self._overlap = self.first.weighted[self._of_curves, self._of_x]
         self.curves = self._candidate_curves()
-        plain = [curve for curve in self.curves if curve.classical_p < _PLAIN_CURVE]
-        no_curve = Curve("", None, np.zeros((len(self._overlap), 0)), np.zeros(0), 0.0, 1.0)
-        self.plainest = max(
-            plain, key=lambda curve: (-curve.classical_p, curve.scores @ curve.scores), default=no_curve
+        clear = [curve for curve in self.curves if curve.classical_p < _CLEAR_CURVE]
+        no_curve = Curve("", Missed.CURVE, None, np.zeros((len(self._overlap), 0)), np.zeros(0), 0.0, 1.0)
+        self.clearest = max(
+            clear, key=lambda curve: (-curve.classical_p, curve.scores @ curve.scores), default=no_curve
         )
         self.second = added_up(model.scan(self._second_sums, self.width))
 
@@ -151,34 +169,40 @@ class Auxiliary:
         own = self.first.weighted[self._of_curves, self._of_curves]
         beyond_x = own - self._overlap @ self._overlap.T
         fitted, df_residual = len(self._standardised) - 1, self.model.df_residual
-        candidates: list[tuple[str, Node | None, list[int]]] = [("RESET", None, [fitted, fitted + 1])]
-        if self.model.rank > 2:  # or else the fitted value is the predictor
-            candidates += [(f"square of {show(each)}", each, [at]) for at, each in enumerate(self.predictors)]
+        candidates: list[tuple[str, Missed, Node | None, list[int]]] = [
+            ("RESET", Missed.CURVE, None, [fitted, fitted + 1])
+        ]
+        # With a single slope that is not zero, the fitted value is the predictor, and RESET has its square.
+        if not (self.model.rank - self.model.is_centred == 1 and self._standardised[fitted].any()):
+            candidates += [
+                (f"square of {show(each)}", Missed.CURVE, each, [at]) for at, each in enumerate(self.predictors)
+            ]
         if self._pairs:
-            candidates.append((INTERACTIONS, None, list(range(fitted + 2, len(own)))))
+            candidates.append(("interactions", Missed.INTERACTION, None, list(range(fitted + 2, len(own)))))
         curves = []
-        for name, variable, chosen in candidates:
+        for name, kind, variable, chosen in candidates:
             orthonormal = whitening(beyond_x[np.ix_(chosen, chosen)], own.diagonal()[chosen])
             if df := orthonormal.shape[1]:
                 of_all = np.eye(len(beyond_x))[:, chosen] @ orthonormal
                 scores = self.first.with_residuals[self._of_curves] @ of_all
                 explained = float(scores @ scores)
                 statistic = explained / df / max((df_residual - explained) / (df_residual - df), NOTHING)
-                curves.append(Curve(name, variable, of_all, scores, statistic, f_tail(statistic, df, df_residual - df)))
+                p_value = f_tail(statistic, df, df_residual - df)
+                curves.append(Curve(name, kind, variable, of_all, scores, statistic, p_value))
         return curves
 
     def parts(self, rows: FittedRows) -> RowParts:
-        q, _, one_minus_leverage = leverages(self.model, rows)
+        q, _, one_minus_leverage = hat = leverages(self.model, rows)
         columns, residuals = self._columns(rows, q), rows.scaled_residuals()
         scores = np.vstack([q, rows.weighted(columns[self._of_curves]) - self._overlap @ q])
-        plainest = self.plainest.combinations.T @ scores[self.model.rank :]
-        rest = residuals - self.plainest.scores @ plainest
-        rest_divisor = one_minus_leverage - (plainest**2).sum(axis=0)
+        clearest = self.clearest.combinations.T @ scores[self.model.rank :]
+        rest = residuals - self.clearest.scores @ clearest
+        rest_divisor = one_minus_leverage - (clearest**2).sum(axis=0)
         rest_divisor[rest_divisor < NOTHING] = np.inf
-        scores *= residuals / np.sqrt(np.where(one_minus_leverage > 0, one_minus_leverage, np.inf))
+        scores *= residuals / np.sqrt(leverage_divisor(hat))
         squares = np.minimum(rest**2 / rest_divisor, max(_LEAST_CAP, math.sqrt(self.model.n)))
-        return RowParts(columns, scores, squares, plainest * (rest / rest_divisor))
+        return RowParts(columns, scores, squares, clearest * (rest / rest_divisor))
 
     def _second_sums(self, rows: FittedRows) -> SecondSums:
-        columns, scores, squares, plainest = self.parts(rows)
-        return SecondSums(np.dot(scores, scores.T), columns @ squares, float(squares @ squares), plainest @ plainest.T)
+        columns, scores, squares, clearest = self.parts(rows)
+        return SecondSums(np.dot(scores, scores.T), columns @ squares, float(squares @ squares), clearest @ clearest.T)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import Enum, StrEnum, auto
 
 import numpy as np
 
-from lse_cli.model.blue.auxiliary import INTERACTIONS, Auxiliary
+from lse_cli.model.blue.auxiliary import Auxiliary
 from lse_cli.model.blue.correlation import correlations
-from lse_cli.model.blue.finding import MATERIAL_FACTOR, SUSPECT, Finding, Misstated
-from lse_cli.model.blue.mean_tests import LACK_OF_FIT, missed_curve
+from lse_cli.model.blue.finding import MATERIAL_FACTOR, SUSPECT, Finding, Missed, Misstated
+from lse_cli.model.blue.mean_tests import is_saturated, missed_curve
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.outliers import MOST_DESCRIBED, Outlier, Outliers, outliers
-from lse_cli.model.blue.variance_tests import jarque_bera, unequal_variance
+from lse_cli.model.blue.variance_tests import Shape, jarque_bera, unequal_variance
 from lse_cli.model.comparisons import holm
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.meat import Timeline
@@ -36,6 +36,18 @@ class Status(StrEnum):
     HOLDS = auto()
     NOT_CHECKED = auto()
     UNTESTABLE = auto()
+
+
+class Fault(Enum):
+    """What a violation is called."""
+
+    CURVE = "a missed curve"
+    UNEQUAL_VARIANCE = "unequal variance"
+    CORRELATION = "correlated errors"
+    OUTLIERS = "outlying rows"
+
+    def __str__(self) -> str:
+        return self.value
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,20 @@ class ResidualConditions:
     normality: Assessment
     outliers: Assessment
     rows: Outliers | None = None
+
+    @property
+    def of_the_theorem(self) -> dict[Fault, Assessment]:
+        return {Fault.CURVE: self.mean, Fault.UNEQUAL_VARIANCE: self.variance, Fault.CORRELATION: self.correlation}
+
+    def faults(self, *statuses: Status) -> list[Fault]:
+        """Those whose condition has one of these statuses."""
+        conditions = self.of_the_theorem | {Fault.OUTLIERS: self.outliers}
+        return [fault for fault, condition in conditions.items() if condition.status in statuses]
+
+    @property
+    def contradicted(self) -> list[Fault]:
+        """The faults found, whether or not the standard errors allow for them."""
+        return self.faults(Status.VIOLATED, Status.ALLOWED_FOR)
 
     @property
     def is_misspecified(self) -> bool:
@@ -114,27 +140,29 @@ def _judged(finding: Finding, is_significant: bool, is_material: bool, is_allowe
     return Assessment(status, finding, effect)
 
 
-def _of_mean(curve: Finding | None, is_significant: bool) -> Assessment:
-    if not curve:
+def _of_mean(model: LinearModel, curve: Finding | None, is_significant: bool) -> Assessment:
+    if not curve and is_saturated(model):
         return Assessment(Status.HOLDS, effect="the model leaves the mean no room to curve")
-    missed = "an interaction" if curve.test.startswith(INTERACTIONS) else "a curve"
+    if not curve:
+        return Assessment(Status.UNTESTABLE, effect="the model's columns take too few values to show a curve")
+    missed = "an interaction" if curve.missed is Missed.INTERACTION else "a curve"
     effect = f"the model misses {missed} {curve.size:.2g} times as large as σ"
-    if curve.test == LACK_OF_FIT:
+    if curve.missed is Missed.MEANS_OF_EQUAL_ROWS:
         effect = f"the model misses the means of equal rows by {curve.size:.2g} times their own spread"
     return _judged(curve, is_significant, curve.size >= _MATERIAL_CURVE, False, effect)
 
 
-def _spread_matters(spread: Finding) -> bool:
-    return _misstates(spread) or spread.size >= MATERIAL_FACTOR
+def _variance_matters(heteroscedasticity: Finding) -> bool:
+    return _misstates(heteroscedasticity) or heteroscedasticity.size >= MATERIAL_FACTOR
 
 
-def _of_variance(spread: Finding | None, is_significant: bool, options: BlueOptions) -> Assessment:
-    if not spread:
+def _of_variance(finding: Finding | None, is_significant: bool, options: BlueOptions) -> Assessment:
+    if not finding:
         return Assessment(Status.UNTESTABLE, effect="no predictor varies, so none can show a change")
-    effect = _misstatement(spread.misstated)
-    if spread.size >= MATERIAL_FACTOR:
-        effect += f"; the right --weights could shrink errors by about {1 - 1 / spread.size:.0%}"
-    return _judged(spread, is_significant, _spread_matters(spread), options.covariance != Classical(), effect)
+    effect = _misstatement(finding.misstated)
+    if finding.size >= MATERIAL_FACTOR:
+        effect += f"; the right --weights could shrink errors by about {1 - 1 / finding.size:.0%}"
+    return _judged(finding, is_significant, _variance_matters(finding), options.covariance != Classical(), effect)
 
 
 def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> bool:
@@ -147,10 +175,10 @@ def _allows_for(model: LinearModel, options: BlueOptions, finding: Finding) -> b
 def _gravity(condition: Assessment) -> tuple[int, float]:
     """The gravest is the least: by status, then by how far a standard error is off, or else by the p-value."""
     assert condition.finding
-    misstated, is_found = condition.finding.misstated, condition.status is not Status.NOT_DETECTED
-    return list(Status).index(
-        condition.status
-    ), -misstated.factor if is_found and misstated else condition.finding.p_value
+    rank, misstated = list(Status).index(condition.status), condition.finding.misstated
+    if misstated and condition.status is not Status.NOT_DETECTED:
+        return rank, -misstated.factor
+    return rank, condition.finding.p_value
 
 
 def _of_correlation(
@@ -158,13 +186,11 @@ def _of_correlation(
 ) -> Assessment:
     each_kind = []
     for finding, is_significant in zip(findings, are_significant):
-        effect = (
-            f"the correlation {'within clusters' if finding.remedy == 'cluster' else 'in time'} is {finding.size:.2f}; "
-        )
-        effect += f"if it is ignored, {_misstatement(finding.misstated, 'the standard error')}"
-        each_kind.append(
-            _judged(finding, is_significant, _misstates(finding), _allows_for(model, options, finding), effect)
-        )
+        where = "within clusters" if finding.remedy == "cluster" else "in time"
+        harm = _misstatement(finding.misstated, "the standard error")
+        effect = f"the correlation {where} is {finding.size:.2f}; if it is ignored, {harm}"
+        is_allowed_for = _allows_for(model, options, finding)
+        each_kind.append(_judged(finding, is_significant, _misstates(finding), is_allowed_for, effect))
     if each_kind:
         return min(each_kind, key=_gravity)
     if options.clusters:
@@ -186,40 +212,52 @@ def _of_outliers(rows: Outliers) -> Assessment:
     return Assessment(Status.VIOLATED if rows.is_decisive else Status.MINOR, finding, effect)
 
 
+def _of_normality(shape: Shape | None) -> Assessment:
+    if not shape:
+        return Assessment(Status.UNTESTABLE, effect="too few distinct residuals")
+    effect = f"skewness {shape.skewness:.2f}, excess kurtosis {shape.excess_kurtosis:.2f}"
+    effect += "; the theorem does not need normal errors, but exact intervals do"
+    is_significant = shape.finding.p_value < ALPHA
+    return _judged(shape.finding, is_significant, is_material=False, is_allowed_for=False, effect=effect)
+
+
+def _obstacle(model: LinearModel) -> str | None:
+    """Why the residuals cannot be tested at all."""
+    if model.df_residual and not model.rss:
+        return "the fit is perfect"
+    if model.df_residual < _FEWEST_DF:
+        return "too few residual degrees of freedom"
+    return None if model.rank else "the model estimates no coefficient"
+
+
 def residual_conditions(model: LinearModel, options: BlueOptions) -> ResidualConditions:
-    if not (model.variance and model.df_residual >= _FEWEST_DF and model.rank):
-        cause = "the fit is perfect" if model.df_residual and not model.rss else "too few residual degrees of freedom"
-        untestable = Assessment(Status.UNTESTABLE, effect=cause)
+    if obstacle := _obstacle(model):
+        untestable = Assessment(Status.UNTESTABLE, effect=obstacle)
         return ResidualConditions(untestable, untestable, untestable, untestable, untestable)
     auxiliary = Auxiliary(model)
-    correlated, spread, shape = (
-        correlations(model, options, auxiliary.meat_of_q),
-        unequal_variance(auxiliary),
-        jarque_bera(auxiliary),
-    )
+    correlated = correlations(model, options, auxiliary.meat_of_q)
+    heteroscedasticity = unequal_variance(auxiliary)
+    shape = jarque_bera(auxiliary)
     suspected = [finding for finding in correlated if finding.p_value < SUSPECT and finding.size > 0]
     strongest_correlation = min(suspected, key=lambda finding: finding.p_value, default=None)
     alpha = _ALPHA_IF_SKEWED if shape and abs(shape.skewness) > _SKEWED else ALPHA
     family = 2 + max(len(correlated), 1)
-    has_one_sigma = not (spread and spread.p_value < alpha / family and _spread_matters(spread))
-    suspected_spread = spread if spread and spread.p_value < SUSPECT else None
-    curve = missed_curve(auxiliary, options, strongest_correlation, suspected_spread, has_one_sigma)
+    doubts_variance, has_one_sigma = False, True
+    if heteroscedasticity:
+        doubts_variance = heteroscedasticity.p_value < SUSPECT
+        has_one_sigma = not (heteroscedasticity.p_value < alpha / family and _variance_matters(heteroscedasticity))
+    curve = missed_curve(auxiliary, options, strongest_correlation, doubts_variance, has_one_sigma)
 
-    p_values = [finding.p_value if finding else np.nan for finding in (curve, spread, *correlated)]
+    p_values = [finding.p_value if finding else np.nan for finding in (curve, heteroscedasticity, *correlated)]
     p_values += [] if correlated else [1.0]  # correlation keeps its place in the family even when it is not checked
-    has_curve, has_spread, *has_correlations = (holm(np.array(p_values)) < alpha).tolist()
+    has_curve, is_heteroscedastic, *has_correlations = (holm(np.array(p_values)) < alpha).tolist()
 
-    normality = Assessment(Status.UNTESTABLE, effect="too few distinct residuals")
-    if shape:
-        effect = f"skewness {shape.skewness:.2f}, excess kurtosis {shape.excess_kurtosis:.2f}"
-        effect += "; the theorem does not need normal errors, but exact intervals do"
-        normality = _judged(shape.finding, shape.finding.p_value < ALPHA, False, False, effect)
     rows = outliers(model)
     return ResidualConditions(
-        _of_mean(curve, has_curve),
-        _of_variance(spread, has_spread, options),
+        _of_mean(model, curve, has_curve),
+        _of_variance(heteroscedasticity, is_heteroscedastic, options),
         _of_correlation(model, options, correlated, has_correlations),
-        normality,
+        _of_normality(shape),
         _of_outliers(rows),
         rows,
     )

@@ -7,7 +7,7 @@ from lse_cli.model.blue.conditions import Assessment, ResidualConditions, Status
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.remedies import for_singular, remedies
 from lse_cli.model.blue.transformations import Transformation
-from lse_cli.model.blue.verdict import faults, verdict
+from lse_cli.model.blue.verdict import verdict
 from lse_cli.model.linear import LinearModel
 
 _EXOGENEITY = Assessment(Status.UNTESTABLE, effect="residuals cannot show it; it rests on how the data arose")
@@ -24,11 +24,6 @@ class Diagnosis:
     @property
     def has_violation(self) -> bool:
         return any(condition.is_violated for condition in self.conditions.values())
-
-    @property
-    def contradicted(self) -> list[str]:
-        """The faults found that the theorem rules out."""
-        return faults(self.found, Status.VIOLATED, Status.ALLOWED_FOR)
 
 
 def diagnose(model: LinearModel, options: BlueOptions) -> Diagnosis:

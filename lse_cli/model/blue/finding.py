@@ -1,7 +1,9 @@
 """What a test of one condition found, and how much it matters."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +12,7 @@ from lse_cli.arrays import Floats
 from lse_cli.design.matrix import INTERCEPT
 from lse_cli.exact.fixed import to_floats
 from lse_cli.formula.tree import Node
+from lse_cli.model.influence import Leverages
 from lse_cli.model.linear import LinearModel
 
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
@@ -32,6 +35,14 @@ class Misstated:
         return max(self.ratio, 1 / self.ratio)
 
 
+class Missed(Enum):
+    """What a test of the mean looks for."""
+
+    CURVE = auto()
+    INTERACTION = auto()
+    MEANS_OF_EQUAL_ROWS = auto()
+
+
 @dataclass(frozen=True)
 class Finding:
     test: str
@@ -39,7 +50,8 @@ class Finding:
     p_value: float
     size: float = 0.0  # of a missed curve over σ, of a correlation, or the gain from weighting
     misstated: Misstated | None = None
-    remedy: str = ""  # the --se that allows for it
+    remedy: str = ""  # for a correlation, the --se that allows for it
+    missed: Missed | None = None
     curved: Node | None = None  # the predictor to blame, if there is one
 
 
@@ -61,22 +73,28 @@ def most_misstated(
     span = model.solution.span
     of_mean = to_floats(span.coordinates([model.design.constant_column]).T, span.bits)
     directions = np.vstack([model.coefficient_contrasts.directions_as_floats, of_mean])
-    tops, bottoms = (((directions @ meat) * directions).sum(axis=1) for meat in (honest, stated))
-    is_known = (bottoms > 0) & (tops > NOTHING * bottoms) & np.append(model.has_estimate, with_mean)
-    if not is_known.any():
-        return None
-    known = np.flatnonzero(is_known)
-    ratios = np.sqrt(tops[known] / bottoms[known])
-    departures, material = np.abs(np.log(ratios)), np.log(factor)
-    if with_mean and ratios.max() >= factor:
-        departures[ratios < 1] = 0.0  # an error that is too small does more harm than one that is too large
-    if is_known[-1] and departures[:-1].max(initial=0) >= material:
-        departures[-1] = 0.0  # a coefficient is easier to speak of
-    is_slope = np.array([*(name != INTERCEPT for name in model.names), False])[known]
-    if is_slope.any() and (departures[is_slope].max() >= material or departures.max() < material):
-        departures[~is_slope] = -1.0
-    worst = int(departures.argmax())
-    return Misstated([*model.names, "the fitted mean"][known[worst]], float(ratios[worst]))
+    honest_variances, stated_variances = (((directions @ meat) * directions).sum(axis=1) for meat in (honest, stated))
+    is_known = (stated_variances > 0) & (honest_variances > NOTHING * stated_variances)
+    is_known &= np.append(model.has_estimate, with_mean)
+    names = [*model.names, "the fitted mean"]
+    known = {
+        at: Misstated(names[at], math.sqrt(honest_variances[at] / stated_variances[at]))
+        for at in np.flatnonzero(is_known).tolist()
+    }
+    if with_mean and any(each.ratio >= factor for each in known.values()):
+        # An error that is too small does more harm than one that is too large.
+        known = {at: each for at, each in known.items() if each.ratio > 1}
+    coefficients = [each for at, each in known.items() if at < len(model.names)]
+    slopes = [each for each in coefficients if each.term != INTERCEPT]
+    for group in slopes, coefficients, known.values():  # the easiest to speak of first
+        if material := [each for each in group if each.factor >= factor]:
+            return max(material, key=lambda each: each.factor)
+    return max(slopes or known.values(), key=lambda each: each.factor, default=None)
+
+
+def leverage_divisor(leverages: Leverages) -> Floats:
+    """1 − h. It is infinite in a row of leverage 1, whose residual is zero and says nothing."""
+    return np.where(leverages.one_minus_leverage > 0, leverages.one_minus_leverage, np.inf)
 
 
 def whitening(products: Floats, sizes: Floats) -> Floats:

@@ -1,33 +1,61 @@
 """Which change to the right side of the formula would supply what the mean misses?"""
 
-from itertools import combinations
+import math
+from fractions import Fraction
+from itertools import combinations, count, islice
 
-from lse_cli.formula.terms import term_text
-from lse_cli.formula.tree import Chain, Name, Node, Wrapped, names_in, quoted, show
-from lse_cli.model.blue.auxiliary import numeric_predictors
+from lse_cli.formula.derived import is_fitted_transform
+from lse_cli.formula.tree import Call, Chain, Name, Node, Number, RowNumber, Wrapped, bare, names_in, quoted, show
+from lse_cli.model.blue.auxiliary import distinct_effects, numeric_predictors
 from lse_cli.model.blue.finding import Finding
 from lse_cli.model.blue.trials import Trial, Trials
 
 _MOST_CROSSED = 6  # main effects: all pairs of more make a formula that nobody would fit
 _MOST_CROSSED_IN_FULL = 4
 _MOST_SQUARED_SINGLY = 5
+_HUGE_POWER = Fraction(10**6)  # stands for any larger one, which might not be a double
 _MOST_CHECKED = 6  # the checks cost several times what the fit does
 
 
-def _next_powers(trials: Trials, variable: Node, count: int = 1) -> str:
-    own = (term for term in trials.model.design.terms if names_in(*term.variables) == names_in(variable))
-    degree = sum(len(term.columns) for term in own)
-    base = Wrapped("(", variable) if isinstance(variable, Chain | Wrapped) else variable
-    return " + ".join(f"I({show(base, quoted)}^{degree + step + 1})" for step in range(count))
+def _degree(node: Node, variable: Node) -> float:
+    """Of an expression as a polynomial in the variable. NaN if it is none."""
+    node = bare(node)
+    if node == variable:
+        return 1
+    if is_fitted_transform(node):
+        return node.degree * _degree(node.operand, variable)
+    match node:
+        case Number():
+            return 0
+        case Wrapped(_, operand):
+            return _degree(operand, variable)
+        case Chain("^", (base, exponent)) if isinstance(power := bare(exponent), Number):
+            return _degree(base, variable) * float(min(power.value, _HUGE_POWER))
+        case Chain(operators, operands) if operators != "^":
+            degrees = [_degree(operand, variable) for operand in operands]
+            if operators[0] in "+-":
+                return math.nan if any(map(math.isnan, degrees)) else max(degrees)
+            return sum(-degree if operator == "/" else degree for operator, degree in zip("*" + operators, degrees))
+    return math.nan
+
+
+def _next_powers(trials: Trials, variable: Node, how_many: int = 1) -> str:
+    """The lowest powers that the model lacks."""
+    # The powers of a line in x, such as x/10, are as good as those of x.
+    unit = next((Name(name) for name in names_in(variable) if _degree(variable, Name(name)) == 1), variable)
+    present: set[float] = set()
+    for term in trials.model.unconstrained.design.terms:
+        highest = sum(_degree(each, unit) for each in term.variables)
+        present.update(highest - lower for lower in range(len(term.columns)))  # poly() has a column for each
+    missing = (power for power in count(2) if power not in present)
+    base = variable if isinstance(variable, Name | Call | RowNumber) else Wrapped("(", variable)
+    return " + ".join(f"I({show(base, quoted)}^{power})" for power in islice(missing, how_many))
 
 
 def _interactions(trials: Trials) -> list[str]:
-    """Each pair of main effects, then all the pairs. Of a predictor and its powers only the first counts."""
-    by_input: dict[tuple[str, ...], str] = {}
-    for term in trials.formula.terms:
-        if len(term) == 1:
-            by_input.setdefault(tuple(names_in(*term)), term_text(term))
-    effects = list(by_input.values())
+    """Each pair of main effects, then all the pairs."""
+    main_effects = distinct_effects(term[0] for term in trials.formula.terms if len(term) == 1)
+    effects = [show(effect, quoted) for effect in main_effects]
     if len(effects) > _MOST_CROSSED:
         return []
     pairs = [f"{one}:{other}" for one, other in combinations(effects, 2)]
@@ -38,7 +66,7 @@ def _interactions(trials: Trials) -> list[str]:
 def _additions(trials: Trials, predictors: list[Node], blamed: Node | None) -> list[str]:
     """The likeliest first."""
     additions = [] if trials.model.is_centred else ["1"]
-    additions += [_next_powers(trials, blamed, count) for count in (1, 2)] if blamed else []
+    additions += [_next_powers(trials, blamed, how_many) for how_many in (1, 2)] if blamed else []
     additions += [_next_powers(trials, variable) for variable in predictors[:_MOST_SQUARED_SINGLY]]
     interactions = _interactions(trials)
     if predictors:
@@ -49,9 +77,10 @@ def _additions(trials: Trials, predictors: list[Node], blamed: Node | None) -> l
 
 def new_terms(trials: Trials, finding: Finding) -> Trial | None:
     """Of the changes that mend the mean, the one of least cost; or else the best of those that improve the fit."""
-    before, predictors = trials.unchanged, list(numeric_predictors(trials.model.unconstrained))
+    before = trials.unchanged
     if not before:
         return None
+    predictors = trials.with_three_values(list(numeric_predictors(trials.model.unconstrained)))
     blamed = finding.curved or (predictors[0] if len(predictors) == 1 else None)
     tried = [
         trials.fit(trials.response, f"{trials.right} + {addition}", f"{trials.typed.right_text} + {addition}")

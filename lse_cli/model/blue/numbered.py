@@ -1,7 +1,6 @@
 """Which slopes are of columns that look like the numbered levels of a factor?"""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,17 +23,15 @@ def _counts(features: Features, name: str) -> dict[float, int] | None:
     return dict(zip(distinct.tolist(), counts.tolist()))
 
 
-def _bare_numbers(model: LinearModel) -> Sequence[str]:
+def _only_bare(model: LinearModel) -> list[str]:
     """A column that is also inside a function is surely meant as a number."""
-    variables, plan = model.design.formula.variables, model.stats.plan
-    in_functions = names_in(*(each for each in variables if not isinstance(each, Name)))
-    bare = (each.name for each in variables if isinstance(each, Name) and not plan.factor_of(each))
-    return [name for name in bare if name not in in_functions]
+    in_functions = names_in(*(each for each in model.design.formula.variables if not isinstance(each, Name)))
+    return [name for name in model.stats.plan.bare_numbers if name not in in_functions]
 
 
 def numbered_levels(model: LinearModel) -> list[str]:
     """Those with a few whole values, each repeated. The pass ends as soon as every column is ruled out."""
-    names = _bare_numbers(model)
+    names = _only_bare(model)
     if not names:
         return []
     totals: dict[str, Counter[float]] = {name: Counter() for name in names}

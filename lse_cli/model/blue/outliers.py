@@ -9,7 +9,7 @@ import numpy as np
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.group_sums import GroupSums
 from lse_cli.distributions.classic import t_critical, t_tails
-from lse_cli.model.blue.finding import NOTHING, Misstated, added_up, most_misstated
+from lse_cli.model.blue.finding import NOTHING, Misstated, added_up, leverage_divisor, most_misstated
 from lse_cli.model.influence import influence, leverages
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.rows import FittedRows
@@ -77,8 +77,8 @@ class _Sums(NamedTuple):
 
 def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
     n, df = model.n, model.df_residual
-    levers = leverages(model, rows)
-    found, residuals = influence(model, rows, levers), rows.scaled_residuals()
+    hat = leverages(model, rows)
+    found, residuals = influence(model, rows, hat), rows.scaled_residuals()
     # Without its row, σ̂ is zero.
     is_infinite = np.isnan(found.student_residual) & ~np.isnan(found.std_residual)
     sizes = np.where(is_infinite, np.inf, np.nan_to_num(np.abs(found.student_residual)))
@@ -94,10 +94,10 @@ def _sums(model: LinearModel, rows: FittedRows) -> _Sums:
         )
         outlier = Outlier(int(rows.block.rows[at]) + 1, student, p_value, float(found.leverage[at]), cook)
         suspects.append((outlier, [-1 if group.cells is None else int(group.cells[at]) for group in rows.inputs]))
-    scores = levers.q * (residuals / np.where(levers.one_minus_leverage > 0, levers.one_minus_leverage, np.inf))
+    scores = hat.q * (residuals / leverage_divisor(hat))
 
     def products(is_chosen: Flags) -> Floats:
-        columns = np.vstack([levers.q[:, is_chosen], residuals[is_chosen], np.ones(is_chosen.sum())])
+        columns = np.vstack([hat.q[:, is_chosen], residuals[is_chosen], np.ones(is_chosen.sum())])
         return np.asarray(columns @ columns.T)
 
     is_gross = sizes > t_critical(_GROSS / n, df - 1)
@@ -150,8 +150,10 @@ def outliers(model: LinearModel) -> Outliers:
         return is_outlying or (outlier.cooks_distance or 0) > _LARGE_COOK
 
     def badness(outlier: Outlier) -> tuple[float, float, float, int]:
-        p_value = 2.0 if outlier.p_value is None else outlier.p_value
-        return p_value, -(outlier.cooks_distance or 0) * (p_value == 1), -_size(outlier), outlier.row
+        """By p-value. Those whose p is capped at 1 go by Cook's distance, and rows that have none come last."""
+        p_value = math.inf if outlier.p_value is None else outlier.p_value
+        pull = (outlier.cooks_distance or 0) if p_value == 1 else 0
+        return p_value, -pull, -_size(outlier), outlier.row
 
     listed = sorted((outlier for outlier, cells in sums.suspects if is_listed(outlier, cells)), key=badness)
     tested = [outlier for outlier, _ in sums.suspects if outlier.p_value is not None]

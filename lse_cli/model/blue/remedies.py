@@ -47,7 +47,7 @@ def _without_rows(rows: list[int]) -> Remedy:
 def _outdoes(longer: Trial, rescaled: Transformation, trials: Trials) -> bool:
     """New terms mend the mean, and fit clearly more closely on a common scale, even after their penalty."""
     assert trials.unchanged
-    sigma = rescaled.spread * trials.unchanged.sigma
+    sigma = rescaled.sigma_ratio * trials.unchanged.sigma
     is_closer = longer.model.sigma < CLEARLY_CLOSER * sigma and longer.cost < rescaled.trial.cost_at(sigma)
     return is_closer and not longer.found.mean.is_violated
 
@@ -59,7 +59,8 @@ def _new_formula(trials: Trials, found: ResidualConditions) -> tuple[Trial | Non
     if rescaled and rescaled.is_far_from_lambda and found.mean.finding:
         longer = new_terms(trials, found.mean.finding)
         if longer and _outdoes(longer, rescaled, trials):
-            return longer if found.mean.is_violated else None, None
+            # New terms are advised only for a violated mean. For a lesser doubt, nothing is.
+            return (longer if found.mean.is_violated else None), None
     if rescaled and not rescaled.trial.found.is_misspecified:
         return rescaled.trial, rescaled
     longer = new_terms(trials, found.mean.finding) if found.mean.is_violated and found.mean.finding else None
@@ -79,6 +80,13 @@ def _clears(trial: Trial, rows: list[int], size: int) -> bool:
     """A trial on a sample may simply have lost them."""
     is_whole = trial.model.n == size and trial.found.rows is not None
     return is_whole and {each.row for each in trial.found.named_rows}.isdisjoint(rows)
+
+
+def _doubted(found: ResidualConditions) -> str:
+    """The condition under which to offer a transformation that no violation calls for."""
+    if found.mean.is_hinted:
+        return "linear_mean"
+    return "constant_variance" if found.variance.is_hinted else "normality"
 
 
 def remedies(model: LinearModel, options: BlueOptions, found: ResidualConditions) -> Remedies:
@@ -102,12 +110,7 @@ def remedies(model: LinearModel, options: BlueOptions, found: ResidualConditions
     if found.variance.is_violated and not blames_rows:  # errors that allow for correlation allow for this too
         advised["constant_variance"] = first or advised.get("uncorrelated") or Remedy(se="hc3")
     if first and rescaled and not found.is_misspecified:
-        hinted = [
-            name
-            for name, each in (("linear_mean", found.mean), ("constant_variance", found.variance))
-            if each.is_hinted
-        ]
-        advised["outliers" if clears_rows else hinted[0] if hinted else "normality"] = first
+        advised["outliers" if clears_rows else _doubted(found)] = first
     is_as_advised = not model.parent  # the advice keeps the constraints, and the trial did not
     return Remedies(
         advised, trial if is_as_advised else None, rescaled, None if rescaled else without, blames_rows, clears_rows

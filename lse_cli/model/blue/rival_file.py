@@ -14,6 +14,7 @@ from lse_cli.errors import InputError, suggestion
 from lse_cli.executor import Threads
 from lse_cli.formula.linear import squeezed
 from lse_cli.model.linear import LinearModel
+from lse_cli.model.rows import FittedRows
 from lse_cli.spool import Buckets
 
 _ROWS_A_KEY = 1 << 13
@@ -31,7 +32,7 @@ class RivalFile:
         self._lock = Lock()
 
         def weights_of(block: Block) -> Floats:
-            return np.nan_to_num(np.asarray(block.numbers[names], np.float64))
+            return np.asarray(block.numbers[names], np.float64)
 
         (self._buckets, weighted), reading = source.read(Columns(tuple(names)), weights_of, _filed, Threads())
         rows = model.stats.counts.in_data + model.stats.counts.filtered
@@ -39,7 +40,18 @@ class RivalFile:
             raise InputError(
                 f"{source.name} has {reading.size:,} rows and the data have {rows:,}. It needs one for each."
             )
-        if weighted != sum(model.scan(lambda rows: int(self.weights(rows.block.rows).any(axis=0).sum()))):
+
+        def weighted_in_fit(rows: FittedRows) -> int:
+            weights = self.weights(rows.block.rows)
+            if np.isnan(weights).any():
+                row, column = np.argwhere(np.isnan(weights.T))[0]
+                raise InputError(
+                    f"{source.name} has no weight for '{names[column]}' in row {rows.block.rows[row] + 1:,}, "
+                    "which is in the fit. Write 0 if that is meant."
+                )
+            return int(weights.any(axis=0).sum())
+
+        if weighted != sum(model.scan(weighted_in_fit)):
             raise InputError(f"{source.name} puts weight on a row that is left out of the fit. Make that weight 0.")
 
     def weights(self, rows: Ints) -> Floats:
@@ -51,9 +63,9 @@ class RivalFile:
 
 
 def _filed(blocks: Iterator[tuple[int, Floats]]) -> tuple[Buckets, int]:
-    """The weights, and the number of rows that have some."""
+    """The weights, and the number of rows that have some. A gap is none."""
     buckets, size, weighted = Buckets(), 0, 0
     for _, weights in blocks:
         buckets.add(np.arange(size, size + len(weights)) // _ROWS_A_KEY, weights)
-        size, weighted = size + len(weights), weighted + int(weights.any(axis=1).sum())
+        size, weighted = size + len(weights), weighted + int(np.nan_to_num(weights).any(axis=1).sum())
     return buckets, weighted

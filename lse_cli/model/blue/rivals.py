@@ -5,20 +5,25 @@ under weights the model is that of √w·y on √w·X.
 """
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats
 from lse_cli.core.contrasts import Contrasts
 from lse_cli.data.block import ExactBlock
+from lse_cli.design.features import CONSTANT, Features
+from lse_cli.exact.column import Exact
 from lse_cli.exact.fixed import to_floats
 from lse_cli.exact.quantiles import order_statistics
 from lse_cli.exact.rational import double
 from lse_cli.formula.tree import Node
 from lse_cli.model.aliasing import estimands
+from lse_cli.model.blue.finding import added_up
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.rival_file import RivalFile
 from lse_cli.model.linear import LinearModel
@@ -50,35 +55,40 @@ class Estimator:
         return self.is_unbiased | (self.name == FILE)
 
 
+class _Sums(NamedTuple):
+    """Of one estimator."""
+
+    with_q: Floats  # Z'Q
+    with_itself: Floats  # Z'VZ
+
+
 class EstimatorComparison:
     def __init__(self, model: LinearModel, options: BlueOptions) -> None:
         self.model, self._options = model, options
         self.terms, self.contrasts = _compared_functions(model, options)
         self.units = np.array([double(unit) for unit in self.contrasts.units])
-        self._variance = _relative(model, options.variance) if options.variance else None
+        self._variance = _rescaled(model, options.variance) if options.variance else None
         instruments = {LEAST_SQUARES: lambda rows, q: q, **_lines_through_groups(model), **self._general()}
         file = RivalFile(options.rival, model, self.terms) if options.rival else None
         if file:
             instruments[FILE] = lambda rows, q: rows.unweighted(file.weights(rows.block.rows))
 
-        def sums(rows: FittedRows) -> list[Floats]:
-            """Σv, then Z'Q and Z'VZ for each estimator."""
+        def of_block(rows: FittedRows) -> tuple[float, list[_Sums]]:
             q, variances = model.q(rows), self.variances(rows)
-            parts = [np.array(variances.sum())]
-            for instrument in instruments.values():
-                z = instrument(rows, q)
-                parts += [z @ q.T, (z * variances if self._variance else z) @ z.T]
-            return parts
+            each_z = (instrument(rows, q) for instrument in instruments.values())
+            return variances.sum(), [_Sums(z @ q.T, (z * variances if self._variance else z) @ z.T) for z in each_z]
 
-        totals: list[Floats] = []
-        for parts in model.scan(sums, 4 * model.rank):
-            totals = [total + more for total, more in zip(totals, parts)] if totals else parts
-        if not all(np.isfinite(total).all() for total in totals):
+        blocks = model.scan(of_block, 4 * model.rank)
+        total_variance, totals = next(blocks)
+        for variance, parts in blocks:
+            total_variance += variance
+            totals = [added_up(pair) for pair in zip(totals, parts)]
+        if not (np.isfinite(total_variance) and all(np.isfinite(each).all() for sums in totals for each in sums)):
             raise OverflowError
-        self.mean_variance = float(totals[0]) / model.n
+        self.mean_variance = float(total_variance) / model.n
         self.estimators = [
-            self._estimator(name, instrument, with_q, with_itself / self.mean_variance, file if name == FILE else None)
-            for (name, instrument), with_q, with_itself in zip(instruments.items(), totals[1::2], totals[2::2])
+            self._estimator(name, instrument, sums, file if name == FILE else None)
+            for (name, instrument), sums in zip(instruments.items(), totals)
         ]
 
     def variances(self, rows: FittedRows) -> Floats:
@@ -91,15 +101,14 @@ class EstimatorComparison:
 
         rivals: dict[str, Instruments] = {"odd_rows": odd_rows}
         if self._options.rival_weights:
-            weights = _relative(self.model, self._options.rival_weights)
+            weights = _rescaled(self.model, self._options.rival_weights)
             rivals["weighted"] = lambda rows, q: q * (weights(rows) / rows.weights())
         if self._variance:
             rivals[GLS] = lambda rows, q: q / self.variances(rows)
         return rivals
 
-    def _estimator(
-        self, name: str, instruments: Instruments, with_q: Floats, with_itself: Floats, file: RivalFile | None
-    ) -> Estimator:
+    def _estimator(self, name: str, instruments: Instruments, sums: _Sums, file: RivalFile | None) -> Estimator:
+        with_q, with_itself = sums.with_q, sums.with_itself / self.mean_variance
         terms = file.terms if file else list(range(len(self.terms)))
         directions = self.contrasts.directions_as_floats[terms]
         a = np.diag(1 / self.units[terms]) if file else directions @ np.linalg.pinv(with_q, rcond=_SINGULAR)
@@ -122,7 +131,7 @@ class EstimatorComparison:
         return np.where(estimator.is_unbiased, 0.0, estimator.bias @ mean * self.units[estimator.terms])
 
 
-def _relative(model: LinearModel, node: Node) -> Callable[[FittedRows], Floats]:
+def _rescaled(model: LinearModel, node: Node) -> Callable[[FittedRows], Floats]:
     """A positive expression over its first value, since only its ratios matter and its own size may be extreme."""
     first = next(model.scan(lambda rows: rows.features.value(node).at(0)))
     return lambda rows: rows.features.value(node).times(1 / first).doubles()
@@ -139,17 +148,27 @@ def _compared_functions(model: LinearModel, options: BlueOptions) -> tuple[list[
     return [names[at] for at in chosen], Contrasts(model.solution, [functions[at] for at in chosen])
 
 
+def _predictor_values(model: LinearModel) -> Callable[[Features], Exact]:
+    """The second column of X, up to a shift and a scale, which do not change its groups.
+
+    It may be a sum of several features, as center(x):center(z) is of x·z, x, z and 1.
+    """
+    features, column = model.stats.plan.blocks[0].features, model.unconstrained.design.columns[1]
+    parts = {features[at]: value for at, value in column.on_basis.items() if value and features[at] != CONSTANT}
+    unit = parts[max(parts, key=len)]
+    return lambda rows: reduce(operator.add, (rows.feature(each).times(value / unit) for each, value in parts.items()))
+
+
 def _lines_through_groups(model: LinearModel) -> dict[str, Instruments]:
     """With one numeric predictor: the lines through the mean points of its lowest and its highest rows."""
     stats, n = model.stats, model.n
     if stats.factors or not model.design.formula.has_intercept or not model.rank == len(model.names) == 2:
         return {}
-    features = stats.plan.blocks[0].features
-    feature = features[max(model.unconstrained.design.columns[1].on_basis, key=lambda at: len(features[at]))]
-    origin = sort_origin(model, lambda values: values.feature(feature))
+    values = _predictor_values(model)
+    origin = sort_origin(model, values)
 
     def predictor(rows: FittedRows) -> Floats:
-        return rows.features.feature(feature).sort_keys(origin)
+        return values(rows.features).sort_keys(origin)
 
     def of_block(block: ExactBlock) -> Floats:
         return predictor(FittedRows(model, block))

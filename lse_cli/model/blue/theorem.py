@@ -16,7 +16,7 @@ from lse_cli.model.rows import FittedRows
 _DRAWS_A_CHUNK = 1 << 20
 
 
-def _relative(error: Floats | float, size: Floats | float) -> float:
+def _relative_error(error: Floats | float, size: Floats | float) -> float:
     return float(np.linalg.norm(error) / (np.linalg.norm(size) or 1.0))
 
 
@@ -44,20 +44,21 @@ def identities(comparison: EstimatorComparison) -> tuple[dict[str, float], str]:
     model, (best, *rivals) = comparison.model, comparison.estimators
     rival = next((each for each in rivals if each.is_unbiased.all() and each.terms), best)
     generator = np.random.default_rng(0)
-    blend, t = generator.standard_normal(len(rival.terms)), generator.standard_normal(model.rank)
+    term_mix = generator.standard_normal(len(rival.terms))  # makes one function of all the terms
+    true_mean = generator.standard_normal(model.rank)  # t, on the basis Q
     directions = comparison.contrasts.directions_as_floats[rival.terms]
-    blend /= np.linalg.norm(directions, axis=1)
+    term_mix /= np.linalg.norm(directions, axis=1)
 
     def probes(rows: FittedRows) -> Floats:
         return np.random.default_rng(rows.block.position + 1).standard_normal((2, rows.size))
 
     def first_pass(rows: FittedRows) -> _FirstPass:
         q, residuals = model.q(rows), rows.weighted(rows.residuals())
-        own, least = blend @ rival.a @ rival.instruments(rows, q), blend @ directions @ q
+        own, least = term_mix @ rival.a @ rival.instruments(rows, q), term_mix @ directions @ q
         sums = (
             residuals @ residuals,
             (q * q).sum(),
-            own @ (t @ q),
+            own @ (true_mean @ q),
             own @ own,
             least @ least,
             (own - least) @ (own - least),
@@ -73,12 +74,17 @@ def identities(comparison: EstimatorComparison) -> tuple[dict[str, float], str]:
 
     second = added_up(model.scan(second_pass, 3 * model.rank))
     errors = {
-        "X'R = 0": _relative(first.q_residuals, math.sqrt(first.rss)),
-        "P² = P": _relative(second.q_projected - first.q_probes[1], first.q_probes[1]),
-        "P' = P": _relative(second.crossed[0] - second.crossed[1], math.prod(np.linalg.norm(first.q_probes, axis=1))),
-        "trace P = rank": _relative(first.trace - model.rank, model.rank),
-        "AX = I": _relative(first.recovered - blend @ directions @ t, math.sqrt(first.best_variance * (t @ t))),
-        "cov(rival) − cov(β̂) = σ²BB'": _relative(
+        "X'R = 0": _relative_error(first.q_residuals, math.sqrt(first.rss)),
+        "P² = P": _relative_error(second.q_projected - first.q_probes[1], first.q_probes[1]),
+        "P' = P": _relative_error(
+            second.crossed[0] - second.crossed[1], math.prod(np.linalg.norm(first.q_probes, axis=1))
+        ),
+        "trace P = rank": _relative_error(first.trace - model.rank, model.rank),
+        "AX = I": _relative_error(
+            first.recovered - term_mix @ directions @ true_mean,
+            math.sqrt(first.best_variance * (true_mean @ true_mean)),
+        ),
+        "cov(rival) − cov(β̂) = σ²BB'": _relative_error(
             first.rival_variance - first.best_variance - first.difference, first.rival_variance
         ),
     }

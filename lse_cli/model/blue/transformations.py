@@ -24,7 +24,7 @@ _NEAR = 0.25  # to λ's interval: half the step from the logarithm to the square
 class Transformation:
     trial: Trial
     words: str  # as in "the logarithm of y"
-    spread: float  # its σ over the original's, on a common scale
+    sigma_ratio: float  # its σ over the original's, on a common scale
     profile: BoxCox | None  # if that is what chose it, and bears it out
     is_far_from_lambda: bool = False
 
@@ -49,7 +49,7 @@ def _of_positive(trials: Trials, model: LinearModel, column: str) -> list[Transf
     logs = model.stats.scan(lambda features: float(np.log(features.block.numbers[column].doubles()).sum()))
     geometric_mean = math.exp(sum(logs) / model.n)
 
-    def spread(trial: Trial, power: float) -> float:
+    def sigma_ratio(trial: Trial, power: float) -> float:
         """σ of y^λ / (λ·ẏ^(λ − 1)), for the geometric mean ẏ. The likelihood is its −n-th power."""
         return float(trial.model.sigma / geometric_mean**power / (abs(power) or 1) * (geometric_mean / model.sigma))
 
@@ -59,13 +59,13 @@ def _of_positive(trials: Trials, model: LinearModel, column: str) -> list[Transf
         left, words = _ROUND_POWERS[power]
         if trial := trials.fit(left.format(trials.response), trials.right, trials.typed.right_text):
             words, is_far = f"{words} of {trials.response}", _is_far(power, profile)
-            found.append(Transformation(trial, words, spread(trial, power), None if is_far else profile, is_far))
+            found.append(Transformation(trial, words, sigma_ratio(trial, power), None if is_far else profile, is_far))
     wide = trials.wide_predictors
     if wide and (trial := trials.fit(f"log({trials.response})", trials.with_logarithms(wide))):
-        both = Transformation(trial, "logarithms on both sides", spread(trial, 0), None, _is_far(0, profile))
-        is_the_better_logarithm = power == 0 and found and both.spread < CLEARLY_CLOSER * found[0].spread
+        both = Transformation(trial, "logarithms on both sides", sigma_ratio(trial, 0), None, _is_far(0, profile))
+        is_the_better_logarithm = power == 0 and found and both.sigma_ratio < CLEARLY_CLOSER * found[0].sigma_ratio
         found = [both] if is_the_better_logarithm else [*found, both]
-    return [each for each in found if each.spread < 1]
+    return [each for each in found if each.sigma_ratio < 1]
 
 
 def _candidates(trials: Trials) -> list[Transformation]:
@@ -88,12 +88,11 @@ def transformation(trials: Trials, before: ResidualConditions) -> Transformation
     candidates = _candidates(trials)
     mending = [each for each in candidates if not each.trial.found.is_misspecified]
     clearing = [each for each in mending if not each.trial.found.outliers.is_violated]
-    closer = [each for each in candidates if each.spread < CLEARLY_CLOSER]
+    closer = [each for each in candidates if each.sigma_ratio < CLEARLY_CLOSER]
     if before.mean.is_violated:
         choices = [*clearing, *mending, *closer]
-    elif (
-        before.variance.is_violated
-    ):  # --se copes with this, so a step must not bend the mean, or leave --se needed anyway
+    elif before.variance.is_violated:
+        # --se copes with this, so a step must not bend the mean, or leave --se needed anyway.
         steps = [each for each in closer if not (each.trial.found.mean.is_violated or before.correlation.is_violated)]
         choices = [*clearing, *mending, *steps]
     elif before.outliers.is_violated:

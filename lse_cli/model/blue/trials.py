@@ -102,16 +102,23 @@ class Trials:
         except _CANNOT_FIT:
             return None
 
-    @cached_property
-    def _plain_predictors(self) -> list[str]:
-        plan = self.model.stats.plan
-        return [each.name for each in self.formula.variables if isinstance(each, Name) and not plan.factor_of(each)]
+    def with_three_values(self, variables: list[Node]) -> list[Node]:
+        """Those that have at least so many. The square of an indicator, or of any two values, adds nothing."""
+
+        def of_block(features: Features) -> list[Floats]:
+            return [np.unique(features.value(variable).doubles())[:3] for variable in variables]
+
+        seen: list[set[float]] = [set() for _ in variables]
+        for block in self._stats.scan(of_block, len(variables) + 1):
+            for values, more in zip(seen, block):
+                values.update(more.tolist())
+        return [variable for variable, values in zip(variables, seen) if len(values) >= 3]
 
     @cached_property
     def extremes(self) -> dict[str, tuple[float, float]]:
         """Of each bare column of numbers. They come from every row, since the advice must work on them all."""
         response = bare(self.model.stats.spec.response)
-        names = [*self._plain_predictors, *([response.name] if isinstance(response, Name) else [])]
+        names = [*self.model.stats.plan.bare_numbers, *([response.name] if isinstance(response, Name) else [])]
 
         def of_block(features: Features) -> Floats:
             columns = (features.block.numbers[name].doubles() for name in names)
@@ -124,7 +131,7 @@ class Trials:
     def wide_predictors(self) -> list[str]:
         """Those whose logarithm exists, and would make a difference."""
         ends = self.extremes
-        return [name for name in self._plain_predictors if 0 < ends[name][0] < ends[name][1] / _WIDE_RANGE]
+        return [name for name in self.model.stats.plan.bare_numbers if 0 < ends[name][0] < ends[name][1] / _WIDE_RANGE]
 
     def with_logarithms(self, names: list[str]) -> str:
         """The right side. A column within a function is left as it is."""

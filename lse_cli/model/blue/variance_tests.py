@@ -34,7 +34,7 @@ def koenker(auxiliary: Auxiliary, count: int, name: str) -> Koenker:
     fitted = np.zeros(len(products))
     fitted[:count] = orthonormal @ explained * math.sqrt(n) / (np.linalg.norm(explained) or 1)
     fitted[0] -= fitted[:count] @ means
-    finding = Finding(name, statistic, chi_square_tail(statistic, max(1, len(explained))), remedy="hc3")
+    finding = Finding(name, statistic, chi_square_tail(statistic, max(1, len(explained))))
     return Koenker(finding, len(explained), fitted)
 
 

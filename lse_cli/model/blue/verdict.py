@@ -1,10 +1,10 @@
 """The verdict in plain sentences: what was found and how much it matters, what to do, and what remains assumed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lse_cli.errors import listing
-from lse_cli.model.blue.conditions import Assessment, ResidualConditions, Status
+from lse_cli.model.blue.conditions import Assessment, Fault, ResidualConditions, Status
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.outliers import MOST_DESCRIBED, MOST_LISTED, NOTABLE_HC3, LeftOut, Outlier, Outliers
 from lse_cli.model.blue.remedies import Remedies
@@ -15,14 +15,8 @@ _LOST_IN_ROUNDING = 1e-5  # of σ. What remains is a difference of squares, so i
 _MANY_DF = 200  # from here on, the shape of the errors hardly touches a coefficient's interval
 
 
-def _of_the_theorem(found: ResidualConditions) -> dict[str, Assessment]:
-    return {"a missed curve": found.mean, "unequal variance": found.variance, "correlated errors": found.correlation}
-
-
-def faults(found: ResidualConditions, *statuses: Status) -> list[str]:
-    """In words, the conditions that have one of these statuses."""
-    conditions = _of_the_theorem(found) | {"outlying rows": found.outliers}
-    return [fault for fault, condition in conditions.items() if condition.status in statuses]
+def _in_words(faults: Iterable[Fault]) -> str:
+    return listing(map(str, faults))
 
 
 def _sentence(text: str) -> str:
@@ -57,18 +51,16 @@ def _excusing(found: ResidualConditions) -> ResidualConditions:
     return replace(found, mean=passed, variance=passed if found.variance.is_violated else found.variance)
 
 
-def _hidden_by_rows(found: ResidualConditions, advised: Remedies) -> list[str]:
-    shown = faults(found, Status.VIOLATED, Status.ALLOWED_FOR)
-    without = _of_the_theorem(advised.without_rows) if advised.without_rows else {}
-    return [fault for fault, condition in without.items() if condition.is_violated and fault not in shown]
+def _hidden_by_rows(found: ResidualConditions, advised: Remedies) -> list[Fault]:
+    without = advised.without_rows.of_the_theorem if advised.without_rows else {}
+    return [fault for fault, condition in without.items() if condition.is_violated and fault not in found.contradicted]
 
 
 def _on_model(found: ResidualConditions, options: BlueOptions) -> Iterator[str]:
     if found.mean.is_violated:
         yield f"{found.mean.effect}, so its estimates and intervals describe the wrong model"
-        others = (found.variance, "unequal variance"), (found.correlation, "correlated errors")
-        if also := [fault for condition, fault in others if condition.is_violated]:
-            yield f"the data also show {listing(also)}, which a wrong mean can cause"
+        if also := [fault for fault in found.faults(Status.VIOLATED) if fault not in (Fault.CURVE, Fault.OUTLIERS)]:
+            yield f"the data also show {_in_words(also)}, which a wrong mean can cause"
         return
     is_found = False
     for condition, fault in (
@@ -88,11 +80,11 @@ def _on_model(found: ResidualConditions, options: BlueOptions) -> Iterator[str]:
 
 
 def _on_passing(found: ResidualConditions, df: int) -> Iterator[str]:
-    if faults(found, Status.VIOLATED, Status.ALLOWED_FOR):
+    if found.contradicted:
         return
-    conditions = [*_of_the_theorem(found).values(), found.outliers]
+    conditions = [*found.of_the_theorem.values(), found.outliers]
     is_doubtful = any(each.is_hinted or each.status is Status.MINOR for each in conditions)
-    if is_doubtful or (found.rows and found.rows.hide_each_other):
+    if is_doubtful or found.mean.status is Status.UNTESTABLE or (found.rows and found.rows.hide_each_other):
         yield "no condition is clearly violated"
     else:
         yield "nothing was found that would keep least squares from being the best linear unbiased estimator"
@@ -155,11 +147,12 @@ def _on_leaving_out(found: ResidualConditions, advised: Remedies) -> Iterator[st
         return
     yield f"look at {them}; leaving {them} out is a check, and not a cure"
     if advised.blames_rows and found.is_misspecified:
-        both = ("a missed curve", found.mean), ("unequal variance", found.variance)
-        seeming = listing(fault for fault, each in both if each.is_violated)
+        seeming = _in_words(
+            [fault for fault in found.faults(Status.VIOLATED) if fault in (Fault.CURVE, Fault.UNEQUAL_VARIANCE)]
+        )
         yield f"what looks like {seeming} goes away when {'it is' if len(listed) == 1 else 'they are'} left out"
     if hidden := _hidden_by_rows(found, advised):
-        yield f"without {them} the data show {listing(hidden)}"
+        yield f"without {them} the data show {_in_words(hidden)}"
 
 
 def _on_robust_errors(rows: Outliers, options: BlueOptions) -> Iterator[str]:
@@ -170,8 +163,8 @@ def _on_robust_errors(rows: Outliers, options: BlueOptions) -> Iterator[str]:
 
 def _on_remedy(found: ResidualConditions, advised: Remedies, rows: int) -> Iterator[str]:
     if trial := advised.trial:
-        left = faults(trial.found, Status.VIOLATED)
-        outcome = f"the fit is closer, but still shows {listing(left)}" if left else "the checks pass"
+        left = trial.found.faults(Status.VIOLATED)
+        outcome = f"the fit is closer, but still shows {_in_words(left)}" if left else "the checks pass"
         if not left and trial.model.n < rows:  # a sample has lost the outliers, and each row's neighbours
             outcome = "the mean and the variance pass on a sample of the rows"
         elif not left and (still := trial.found.gross_rows):
@@ -190,11 +183,10 @@ def _on_remedy(found: ResidualConditions, advised: Remedies, rows: int) -> Itera
         yield f"fit it with --se {se}, for standard errors that allow for {fault}"
 
 
-def _on_the_rest(found: ResidualConditions, hidden: list[str]) -> Iterator[str]:
-    conditions = {fault: each for fault, each in _of_the_theorem(found).items() if fault not in hidden}
-    if small := [
-        fault for fault, each in conditions.items() if each.status is Status.MINOR and not found.mean.is_violated
-    ]:
+def _on_the_rest(found: ResidualConditions, hidden: list[Fault]) -> Iterator[str]:
+    conditions = {str(fault): each for fault, each in found.of_the_theorem.items() if fault not in hidden}
+    small = [fault for fault, each in conditions.items() if each.status is Status.MINOR]
+    if small and not found.mean.is_violated:
         yield f"the data show {listing(small)}, but too little to matter"
     hints = [
         f"{fault} (p = {each.finding.p_value:.2g})"
@@ -208,6 +200,8 @@ def _on_the_rest(found: ResidualConditions, hidden: list[str]) -> Iterator[str]:
         fault for fault, each in conditions.items() if each.status is Status.NOT_DETECTED and not each.is_hinted
     ]:
         yield f"looked for and not found: {listing(clear)}"
+    if found.mean.status is Status.UNTESTABLE:
+        yield f"the mean could not be tested: {found.mean.effect}"
     assumed = "that the errors are unrelated to the predictors"
     if found.correlation.status in (Status.NOT_CHECKED, Status.UNTESTABLE):
         yield f"assumed, and not tested: {assumed}, and to each other"
