@@ -164,3 +164,24 @@ def test_periods_are_labels_in_time_order_or_else_times(column):
     assert found.levels["x"] == cells[::-1] and "--date-format 'x=Q%q %Y'" in found.notes["periods"]
     first, second, third = column(cells, "numbers", roles={"times": ("x",)})["x"]
     assert first > second > third and not column(["2019-20", "2020-21"]).notes
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "first_year", "day"),
+    [
+        ("%x", "01/02/45", 1900, (1945, 1, 2)),
+        ("%y%j", "00061", 1900, (1900, 3, 2)),
+        ("%d%b%y", "29Feb00", 1950, (2000, 2, 29)),
+        ("%y week %W", "24 week 01", 1900, (1924, 1, 7)),
+        ("%d/%m/%y %H%z", "31/12/49 23-0100", 1950, (2050, 1, 1)),
+    ],
+)
+def test_a_pattern_reads_a_short_year_in_the_calendar_of_its_century(column, pattern, text, first_year, day):
+    assert column([text], date_format=f"x={pattern}", first_year=first_year)["x"] == [days(*day)]
+
+
+def test_a_pattern_neither_guesses_a_century_nor_invents_a_leap_day(column):
+    with pytest.raises(InputError, match="--first-year"):
+        column(["01/02/45"], date_format="%x")
+    with pytest.raises(InputError, match="29/02/00"):
+        column(["28/02/00", "29/02/00"], date_format="%d/%m/%y", first_year=1900)

@@ -106,3 +106,10 @@ def test_files_must_agree_on_the_type_of_a_column(tmp_path, others, what, role, 
     for names in ("ab", "ba"):
         with pytest.raises(InputError, match=f"b, row 1: column 'k' holds {what} here, but numbers"):
             read([tmp_path / name for name in names], **{role: "k"})
+
+
+@pytest.mark.parametrize("cell", ["1,5", "1"])
+def test_a_key_has_a_decimal_point_whatever_its_files_have(tmp_path, cell):
+    write_folder(tmp_path, {f"dose={dose}/a.csv": f"y;x\n{cell};1\n".encode() for dose in ("0.5", "1.250", "2.500")})
+    found = read(tmp_path, "y dose", factors="dose")
+    assert found["dose"] == [0.5, 1.25, 2.5] and found.levels["dose"] == ["0.5", "1.25", "2.5"]

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from reading import Pickling, fifo, read, source_of, use_small_blocks
 
-from lse_cli.data.labels import find_level, label_key, sort_order
+from lse_cli.data.labels import as_read, find_level, label_key, sort_order
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.source import Columns
 from lse_cli.errors import InputError, RowError, UsageError
@@ -135,7 +135,7 @@ def test_a_typed_level_is_found_by_name_then_number_then_letter_case():
         3,
         None,
     ]
-    assert label_key(" 1.0 ", merges=False) == "1" and label_key("Inc.", merges=True) == label_key("INC", merges=True)
+    assert as_read(" 1.0 ") == "1" and label_key("Inc.", merges=True) == label_key("INC", merges=True)
     assert sort_order(["10", "9", "1.5"]) == [2, 1, 0] and sort_order(["Q1 2021", "Q4 2020"]) == [1, 0]
 
 
@@ -208,3 +208,13 @@ def test_options_are_checked_once_for_all_callers(keywords):
 def test_options_take_words_and_lone_values():
     given = ReadOptions.of(sep="tab", decimal="comma", na=-999, date_format=(), skip="2", skip_footer=0, fill=False)
     assert given == ReadOptions(sep="\t", decimal=",", na=("-999",), skip=2, skip_footer=0)
+
+
+@pytest.mark.parametrize("labels", [None, "merge"])
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [(["1.0", "0.0", "0.50"], ["1", "0", "0.5"]), (["3", "1", "2"],) * 2, ([" z", "e\u0301", "A"], ["z", "é", "A"])],
+)
+def test_an_ordered_dictionary_keeps_its_order_when_labels_are_respelt(given, shown, labels):
+    frame = pd.DataFrame({"g": pd.Categorical(given[::-1], categories=given, ordered=True)})
+    assert read(frame, "g", labels=labels).levels["g"] == shown

@@ -117,3 +117,50 @@ def test_by_crosses_columns_and_says_whose_each_value_is(lse):
     assert lines[:6] == ["4:0", "4:1", "6:0", "6:1", "8:0", "8:1"] and lines[11] == "NA"
     alone = lse.report("fit", "mpg ~ wt", CARS, "--where", "cyl == 4 & am == 1")
     assert float(lines[7]) == close(alone.row("coefficients", "wt")["std_error"])
+
+
+def kept(lse, data, condition, *options):
+    report = lse.report("fit", "y ~ 1", data, "--where", condition, *options, "-t", "observations")
+    return [row["row"] for row in report["observations"]]
+
+
+@pytest.mark.parametrize("options", [(), ("--cluster", "d"), ("--by", "d")])
+def test_a_date_is_compared_as_a_date_whatever_else_it_is_used_for(lse, table, options):
+    data = table(y=[1, 2, 4, 4, 6, 7], d=["02/01/2024"] * 2 + ["13/01/2024"] * 2 + ["15/01/2024"] * 2)
+    assert kept(lse, data, 'd != "2024-01-13"', *options) == [1, 2, 5, 6]
+    assert kept(lse, data, 'd > "2024-01-02"', *options) == [3, 4, 5, 6]
+    assert kept(lse, data, 'factor(d) != "02/01/2024"', *options) == [3, 4, 5, 6]
+
+
+def test_a_time_is_compared_with_a_date_in_no_block(lse, table, tiny_blocks):
+    data = table(y=range(60), t=[""] * 58 + ["06:00", "07:00"], u=["6h"] * 60, d=["2024-01-01 05:00"] * 60)
+    assert kept(lse, data, 't < "07:30" & !is.na(t)') == [59, 60]
+    for condition in ('t < "2024-01-01"', "d > t", 'u < "2024-01-01"'):
+        assert "without a date" in lse.error("fit", "y ~ 1", data, "--where", condition, "--date-format", "u=%Hh")
+    assert "only a time" in lse.error("fit", "y ~ 1", data, "--where", 'd > "06:15"')
+
+
+def test_a_typed_time_keeps_its_nanoseconds(lse, table):
+    data = table(y=[1, 2, 4, 8], t=[f"2024-01-01 05:00:00.000000{step}00" for step in range(1, 5)])
+    assert kept(lse, data, 't > "2024-01-01 05:00:00.000000250"') == [3, 4]
+    assert kept(lse, data, 't <= "2024-01-01T06:00:00.0000002+01:00"') == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "label", "turned_away"),
+    [
+        ("03", (), "2", ["02"]),
+        ("03", (), "02", ["02"]),
+        ("None", (), "2", ["02"]),
+        ("03", ("--labels", "merge"), "01", ["01"]),
+        ("1", ("--labels", "merge"), "001", ["01", "1"]),
+        ("1", ("--labels", "keep"), "1", ["1"]),
+        ("x", (), "1", []),
+        ("1 None", (), "1", ["1"]),
+    ],
+)
+def test_a_typed_label_means_just_one_level(lse, table, tiny_blocks, last, options, label, turned_away):
+    labels = ["01", "02"] * 30 + last.split()
+    data = table(y=[row % 7 for row in range(len(labels))], g=labels)
+    expected = [row for row, own in enumerate(labels, 1) if own not in turned_away]
+    assert kept(lse, data, f'factor(g) != "{label}"', *options) == expected

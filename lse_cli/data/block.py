@@ -42,6 +42,7 @@ class Storage:
 
     unit: Fraction = ONE  # a date is held in seconds, and means days
     is_date: bool = False
+    is_clock: bool = False  # its dates are times of day or durations. A block without values cannot tell
     is_computed: bool = False  # most values need over 15 digits, so all are taken as their doubles
     is_single: bool = False  # some were stored in single precision
 
@@ -50,6 +51,7 @@ class Storage:
         """For several columns joined into one. All of them are dates, or none is."""
         return replace(
             storages[0],
+            is_clock=any(storage.is_clock for storage in storages),
             is_computed=all(storage.is_computed for storage in storages),
             is_single=any(storage.is_single for storage in storages),
         )
@@ -65,6 +67,7 @@ class Block:
     # the whole number nearest to its double. NaN where the double is all that is known.
     remainders: Mapping[str, Floats] = field(default_factory=dict)
     text: RowText | None = None
+    numbered: frozenset[str] = frozenset()  # the columns of labels in which 01 and 1 mean one level
     # `numbers` as integers, if the source has found them. No block that is made from this one inherits them.
     fixed: FixedPoint | None = field(default=None, init=False, repr=False)
 
@@ -103,7 +106,7 @@ class Block:
         """The rows at these positions, without their text."""
         numbers = numbers_frame(list(self.numbers.columns), self.numbers.to_numpy().T.take(rows, axis=1))
         remainders = {name: values[rows] for name, values in self.remainders.items()}
-        return Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders)
+        return Block(numbers, self.labels.take(rows), self.rows[rows], self.storage, remainders, None, self.numbered)
 
     def exact(self) -> tuple[ExactBlock, dict[str, Categories]]:
         """Of a block without gaps. Its labels become codes into the categories that these rows have."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lse_cli.data.block import Categories
 from lse_cli.data.evidence import Fact, Spellings
-from lse_cli.data.labels import bare_codes, is_plain_number, loosely, plainly, without_zero_fraction
+from lse_cli.data.labels import bare_codes, is_plain_number, label_key, without_zero_fraction
 from lse_cli.data.numbers import LEVELS_BESIDE_NUMBERS, MISSING_LABELS, NumberForm, plain_spellings
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts, spelt
@@ -47,13 +47,9 @@ def _is_gap(mark: str, is_numbered: bool) -> bool:
     return mark in MISSING_LABELS or (is_numbered and mark.lower() not in LEVELS_BESIDE_NUMBERS)
 
 
-def merged_key(label: str, is_numbered: bool) -> str:
-    """The one category for all the spellings that --labels merge joins."""
-    return loosely(plainly(label) if is_numbered else label)
-
-
-def spellings_of(labels: Texts, categories: Categories, options: ReadOptions) -> Spellings:
-    spellings = Spellings(ranks=dict(labels.ranks), value_labels=set(labels.value_labels))
+def spellings_of(labels: Texts, merged: Texts, categories: Categories, options: ReadOptions) -> Spellings:
+    """`merged` has the names of the categories, which differ from the `labels` under --labels merge."""
+    spellings = Spellings(ranks=dict(merged.ranks), value_labels=set(labels.value_labels))
     if categories.dtype.kind == "i" and not options.merges_labels:
         spellings.wholes = [categories.to_numpy()]
     else:
@@ -84,8 +80,7 @@ class KnownLevels:
         return {self._key(level): level for level in sorted(self._levels)}
 
     def _key(self, label: str) -> str:
-        label = plainly(label) if self._joins_spellings else label
-        return loosely(label) if self._merges else label
+        return label_key(label, self._joins_spellings, self._merges)
 
     def are_codes_of(self, value_labels: Mapping[float, str], column: str) -> bool:
         """Whether the fit had the numbers that these labels stand for."""

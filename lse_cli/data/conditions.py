@@ -1,18 +1,17 @@
 """Conditions on rows that may have gaps. A truth value is 1, 0, or NaN where it is unknown."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from typing import Protocol
 
 import numpy as np
 
 from lse_cli.arrays import Flags, Floats, any_along
-from lse_cli.data.block import Block, labels_frame, numbers_frame
-from lse_cli.data.dates import period_of
+from lse_cli.data.block import Block, Storage, labels_frame, numbers_frame
+from lse_cli.data.dates import SECONDS_A_DAY, Times, period_of, typed_time
 from lse_cli.data.evaluate import OPERATORS, Evaluator, compared
-from lse_cli.data.labels import is_plain_number
+from lse_cli.data.labels import as_read, is_plain_number
 from lse_cli.errors import RowError
 from lse_cli.exact.column import WHOLE
 from lse_cli.formula.derived import column_name, derived_in, label_column, plain_names_in
@@ -30,28 +29,26 @@ from lse_cli.formula.tree import (
     walk,
 )
 
-_CLOCK = re.compile(r"([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?")
-_MICROSECOND, _DAY = timedelta(microseconds=1), timedelta(days=1)
+
+class LabelKey(Protocol):
+    """`labels.label_key`, with --labels filled in."""
+
+    def __call__(self, label: str, is_numbered: bool) -> str: ...
 
 
 def days_since_1970(text: str) -> Fraction | None:
-    """Of an ISO date, a time of day, or a duration."""
-    if clock := _CLOCK.fullmatch(text.strip()):
-        hours, minutes, seconds = map(Fraction, clock.groups("0"))
-        return (hours + (minutes + seconds / 60) / 60) / 24
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        return None
-    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
-    return Fraction(elapsed // _MICROSECOND, _DAY // _MICROSECOND)
+    """Of a date, a time of day, or a duration."""
+    return _days(time) if (time := typed_time(text)) else None
+
+
+def _days(time: Times) -> Fraction:
+    return (int(time.seconds[0]) + Fraction(int(time.nanoseconds[0]), 10**9)) / SECONDS_A_DAY
 
 
 class Conditions:
     """Of one block. Only the rows that are `wanted` are worked out, so `x > 0 & log(x) > 1` is no error."""
 
-    def __init__(self, block: Block, label_key: Callable[[str], str]) -> None:
-        """`label_key` is the same for labels that the source takes for one."""
+    def __init__(self, block: Block, label_key: LabelKey) -> None:
         self._block, self._label_key = block, label_key
         self._positions = {str(name): at for at, name in enumerate(block.numbers.columns)}
         self._values = block.numbers.to_numpy().T
@@ -98,16 +95,19 @@ class Conditions:
     def _compared(self, left: Node, operator: str, right: Node, wanted: Flags) -> Floats:
         if isinstance(left, Text):
             left, operator, right = right, operator.translate(str.maketrans("<>", "><")), left
-        if column := label_column(left):
-            left = Name(column)
+        factor = label_column(left)
+        left = Name(factor) if factor else left
         if self._is_label(left) != self._is_label(right) and self._has_gap(names_in(left, right)).all():
             return np.full(self._block.size, np.nan)  # an empty column is read as numbers, but might be anything
         if isinstance(left, Name) and isinstance(right, Text):
-            if left.name in self._block.labels:
+            # Dates may be labels as well, for --by or --cluster, which must not change what a condition means.
+            if left.name in self._block.labels and (factor or not self._is_date(left.name)):
                 return self._label_compared(left.name, operator, right.value)
             right = self._date(left.name, right)
         if isinstance(left, Name) and isinstance(right, Name) and not {left.name, right.name} & self._positions.keys():
             return self._labels_compared(left.name, operator, right.name)
+        if isinstance(left, Name) and isinstance(right, Name):
+            self._refuse_clock_beside_date(left.name, right.name)
         one, other = self._plain(left), self._plain(right)
         if one is None or other is None:
             return self._exactly([left, right], wanted, lambda on: compared(on.value(left), operator, on.value(right)))
@@ -126,24 +126,48 @@ class Conditions:
             return self._values[self._positions[node.name]] if not storage or storage.unit == 1 else None
         return None
 
+    def _is_date(self, column: str) -> bool:
+        return column in self._positions and self._block.storage.get(column, Storage()).is_date
+
+    def _is_clock(self, column: str) -> bool | None:
+        """None unless the block has dates or times in the column."""
+        if not self._is_date(column) or self._has_gap([column]).all():
+            return None
+        return self._block.storage[column].is_clock
+
+    def _refuse_clock_beside_date(self, one: str, other: str) -> None:
+        for clock, date in ((one, other), (other, one)):
+            if self._is_clock(clock) and self._is_clock(date) is False:
+                raise self._fail(
+                    f"{clock} holds times without a date, and cannot be compared with the dates in {date}."
+                )
+
     def _date(self, column: str, text: Text) -> Number:
-        storage = self._block.storage.get(column)
-        if not (storage and storage.is_date):
+        if not self._is_date(column):
             start = "Leave out the quotes, or write" if is_plain_number(text.value.strip()) else "Write"
             raise self._fail(
                 f"{column} holds numbers, and cannot be compared with the text {show(text)}. "
                 f"{start} factor({quoted(column)}) == {show(text)} if they stand for labels."
             )
-        days = days_since_1970(text.value)
-        if days is None:
+        time, is_clock = typed_time(text.value), self._is_clock(column)
+        if is_clock and not (time and time.is_clock):
+            raise self._fail(f'{column} holds times without a date. Write {show(text)} as "06:15" or "25:02:00".')
+        if not time:
             raise self._fail(f'{column} holds dates. Write {show(text)} as year-month-day, as in "2024-01-31".')
-        return Number(days, show(text))
+        if time.is_clock and is_clock is False:
+            example = f'"2024-01-31 {text.value.strip()}"'
+            raise self._fail(f"{column} holds dates, and {show(text)} is only a time. Give it a date, as in {example}.")
+        return Number(_days(time), show(text))
 
-    def _keys(self, column: str) -> list[str]:
-        return list(map(self._label_key, map(str, self._block.categories(column).tolist())))
+    def _keys(self, column: str, is_numbered: bool) -> list[str]:
+        categories = self._block.categories(column)
+        if categories.dtype.kind == "i":  # plain whole numbers are their own keys
+            return list(map(str, categories.tolist()))
+        return [self._label_key(as_read(label), is_numbered) for label in categories.tolist()]
 
     def _label_compared(self, column: str, operator: str, label: str) -> Floats:
-        keys, wanted = self._keys(column), self._label_key(label)
+        is_numbered = column in self._block.numbered
+        keys, wanted = self._keys(column, is_numbered), self._label_key(as_read(label), is_numbered)
         if label in ("TRUE", "FALSE"):  # R, Python and JSON each spell these their own way
             keys, wanted = [key.upper() for key in keys], label
         if operator in ("==", "!="):
@@ -166,7 +190,9 @@ class Conditions:
     def _labels_compared(self, one: str, operator: str, other: str) -> Floats:
         if operator not in ("==", "!="):
             raise self._fail(f"{one} and {other} hold labels, which have no order. Compare with == or !=.")
-        sides = (np.array([*self._keys(name), ""], object).take(self._block.codes(name)) for name in (one, other))
+        are_numbered = self._block.numbered.issuperset((one, other))
+        keys = {name: np.array([*self._keys(name, are_numbered), ""], object) for name in (one, other)}
+        sides = (keys[name].take(self._block.codes(name)) for name in (one, other))
         return np.where(self._has_gap([one, other]), np.nan, OPERATORS[operator](*sides))
 
     def calculated(self, node: Node, wanted: Flags, check: Callable[[Evaluator], None] | None = None) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lse_cli.arrays import Flags, Floats, Ints
-from lse_cli.data.numbers import joined_plainly
+from lse_cli.data.numbers import joined_plainly, shapes_of
 from lse_cli.data.options import QUARTER
 from lse_cli.errors import UsageError
 
@@ -48,6 +48,9 @@ _PERIODS = {
     "Q%q %Y": r"Q(?P<quarter>[1-4]) (?P<year>\d{4})",
 }
 _PERIOD_FORMS = {pattern: re.compile(form, re.IGNORECASE | re.ASCII) for pattern, form in _PERIODS.items()}
+_WITHOUT_DASHES = re.compile(r"^([0-9]{4})([0-9]{2})([0-9]{2})$")
+_DIRECTIVE = re.compile("%(.)")
+_OF_THE_CLOCK = frozenset("HIMSfpXzZ%")
 _DIRECTIVE_DIGITS = {"Y": 4, "G": 4, "j": 3, **dict.fromkeys("ymdHIMSUWV", 2)}
 
 
@@ -70,6 +73,13 @@ class Times:
             np.where(is_missing, 0.0, nanoseconds),
             stamps.dtype.kind == "m",
         )
+
+    def with_remainders(self) -> tuple[Floats, Floats | None]:
+        """In seconds, as a Block has them."""
+        if not self.nanoseconds.any():
+            return self.seconds, None
+        seconds = self.seconds + self.nanoseconds / 1e9
+        return seconds, (self.nanoseconds + (self.seconds - np.rint(seconds)) * 1e9) / 1e9
 
 
 def is_date_shape(shape: str) -> bool:
@@ -108,7 +118,7 @@ class WrittenDates:
     def times(self, order: Order, first_year: int | None) -> Times:
         """NaN for what is not in the calendar or on the clock."""
         seconds = self._seconds_of_day() + (0 if self.is_clock else self.days(order, first_year) * SECONDS_A_DAY)
-        return Times(seconds, self.field("fraction") * 10.0 ** (9 - len(self.parts.get("fraction", ""))))
+        return Times(seconds, self.field("fraction") * 10.0 ** (9 - len(self.parts.get("fraction", ""))), self.is_clock)
 
     def days(self, order: Order, first_year: int | None) -> Floats:
         year, month, day = self.field("year"), self.field("month"), self.field("day")
@@ -137,6 +147,17 @@ class WrittenDates:
         return np.where(is_valid, seconds, np.nan)
 
 
+def typed_time(text: str) -> Times | None:
+    """One date or time from an option. None if it is neither, or if it leaves the month or the century open."""
+    text = _WITHOUT_DASHES.sub(r"\1-\2-\3", text.strip())
+    shape = shapes_of([text])[0]
+    if not is_date_shape(shape) or (written := WrittenDates(shape, [text])).has_short_year:
+        return None
+    readings = [written.times("dmy", None), written.times("mdy", None)]
+    valid = {float(times.seconds[0]): times for times in readings if not np.isnan(times.seconds[0])}
+    return next(iter(valid.values())) if len(valid) == 1 else None
+
+
 def full_years(two_digits: Ints, first_year: int | None) -> Ints:
     first = first_year or _USUAL_FIRST_YEAR
     return first + (two_digits - first) % 100
@@ -162,26 +183,50 @@ def by_pattern(texts: list[str], pattern: str, first_year: int | None) -> Times:
         pattern = pattern.replace(QUARTER, "Q%m")
     if padded := _padded_form(pattern):
         texts = [text if padded.fullmatch(text) else "" for text in texts]
+    if has_short_year(pattern):
+        texts, pattern = _with_full_years(texts, pattern, first_year)
     # The suffix supplies what the pattern leaves open, and keeps pandas from reading `today` as the clock.
     directives, values = _defaults(pattern)
     completed = pd.Index([f"{text}|{values}" for text in texts], dtype=object)
     try:
         stamps = pd.to_datetime(completed, format=f"{pattern}|{directives}", utc=True, errors="coerce")
-    except ValueError:
+    except (ValueError, re.error):
         raise UsageError(f"--date-format '{pattern}' gives the day, the year or the zone in two ways.") from None
-    moments = stamps.tz_localize(None).as_unit("us").to_numpy()
-    if "%y" in pattern:
-        months = moments.astype("M8[M]")
-        years = years_of(Times.of(moments).seconds)
-        moments = months + 12 * (full_years(years, first_year) - years) + (moments - months)
-    times = Times.of(moments)
-    return Times(times.seconds, times.nanoseconds + nanoseconds)
+    times = Times.of(stamps.tz_localize(None).as_unit("us").to_numpy())
+    return Times(times.seconds, times.nanoseconds + nanoseconds, _OF_THE_CLOCK.issuperset(_DIRECTIVE.findall(pattern)))
+
+
+def has_short_year(pattern: str) -> bool:
+    return not {"y", "x"}.isdisjoint(_DIRECTIVE.findall(pattern))
+
+
+def _with_full_years(texts: list[str], pattern: str, first_year: int | None) -> tuple[list[str], str]:
+    """The century is written out before parsing, since leap days and the days of the week depend on it."""
+    pattern = _DIRECTIVE.sub(lambda found: "%m/%d/%y" if found[1] == "x" else found[0], pattern)
+    pieces = re.findall(r"%.|\s+|.", pattern)
+    finder = re.compile("".join(map(_loose_form, pieces)), re.IGNORECASE)
+    years = full_years(np.arange(100), first_year).tolist()
+
+    def completed(text: str) -> str:
+        found = finder.fullmatch(text)
+        return f"{text[: found.start(1)]}{years[int(found[1])]:04}{text[found.end(1) :]}" if found else ""
+
+    return list(map(completed, texts)), "".join("%Y" if piece == "%y" else piece for piece in pieces)
+
+
+def _loose_form(piece: str) -> str:
+    """Of a directive or a letter of a pattern. It need only find the year, as the parser checks the rest."""
+    if piece == "%y":
+        return "([0-9]{2})"
+    if piece.startswith("%"):
+        return f" ?[0-9]{{1,{_DIRECTIVE_DIGITS[piece[1]]}}}" if piece[1] in _DIRECTIVE_DIGITS else ".*?"
+    return r"\s+" if piece.isspace() else re.escape(piece)
 
 
 def _defaults(pattern: str) -> tuple[str, str]:
     """More directives and their values: the year 1970, and the first day of a numbered week."""
-    used = set(re.findall("%(.)", pattern))
-    defaults = {} if used & set("YyGcx") else {"%Y": "1970"}
+    used = set(_DIRECTIVE.findall(pattern))
+    defaults = {} if used & set("YGc") else {"%Y": "1970"}
     if used & set("UW") and not used & set("aAwudj"):
         defaults["%w"] = "0" if "U" in used else "1"
     return " ".join(defaults), " ".join(defaults.values())

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lse_cli.data.conventions import Extent, Usage
-from lse_cli.data.evidence import Evidence, Fact
+from lse_cli.data.evidence import Evidence, Fact, Spellings
+from lse_cli.data.labels import is_plain_number, label_key
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.schema import ColumnKind, ColumnSchema, InputSchema
 from lse_cli.data.source import Columns
@@ -81,7 +82,8 @@ class Judge:
 
     def _column(self, name: str) -> ColumnSchema:
         kind, seen, counts = self.kinds[name], self.evidence.seen[name], self.evidence.counts(name)
-        column = ColumnSchema(kind, self._pattern(name) if kind is ColumnKind.DATES else None, self._is_numbered(name))
+        pattern, is_numbered = self._pattern(name) if kind is ColumnKind.DATES else None, self._is_numbered(name)
+        column = ColumnSchema(kind, pattern, is_numbered, is_numbered and self._keeps_spellings(name))
         if kind is not ColumnKind.NUMBERS:
             return column
         is_grouped = any("." in proof.text and "," in proof.text for proof in seen.details(Fact.PROVES_MARK).values())
@@ -91,6 +93,17 @@ class Judge:
             has_brackets=bool(seen.rows(Fact.BRACKETED)),
             is_decorated=is_grouped or any(seen.details(Fact.SIGN)),
         )
+
+    def _keeps_spellings(self, name: str) -> bool:
+        """Without --labels, 01 and 1 stop the run, unless a level such as None makes them two labels among words."""
+        if self.options.labels:
+            return self.options.labels == "keep"
+        known = self.roles.known_levels.get(name)
+        spellings = Spellings(set(known)) if known else self.evidence.spellings.get(name, Spellings())
+        if spellings.value_labels or all(map(is_plain_number, spellings.texts)):
+            return False
+        levels = spellings.all_texts()
+        return len({label_key(level, is_numbered=True) for level in levels}) < len(levels)
 
     def _is_numbered(self, name: str) -> bool:
         if name in self.roles.known_levels:

@@ -10,7 +10,7 @@ from lse_cli.data.advice import date_format_option, has_undecoded_bytes, na_opti
 from lse_cli.data.dates import DOUBTFUL_YEARS, is_date_shape
 from lse_cli.data.decide import Judge
 from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting, Spellings
-from lse_cli.data.labels import bare_codes, is_plain_number, loosely, plainly
+from lse_cli.data.labels import bare_codes, is_plain_number, label_key
 from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
 from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import listing, shorten
@@ -228,8 +228,7 @@ def _alike(spellings: Spellings) -> tuple[str, str] | None:
     only_case_matters = not are_numbers and joined.isascii() and "." not in joined
     if only_case_matters and len(set(map(str.lower, texts))) == len(texts):  # quick, for a great many IDs
         return None
-    key = plainly if are_numbers else loosely
-    changed = sorted((new, text) for text, new in zip(texts, map(key, texts)) if new != text)
+    changed = sorted((new, text) for text in texts if (new := label_key(text, are_numbers, merges=True)) != text)
     levels = spellings.all_texts() if changed else texts
     for index, (new, text) in enumerate(changed):
         if new in levels:

@@ -6,9 +6,8 @@ from typing import TypeVar
 
 from lse_cli.data.advice import date_format_option
 from lse_cli.data.block import Block
-from lse_cli.data.categories import merged_key
 from lse_cli.data.evidence import Fact
-from lse_cli.data.labels import is_plain_number, plainly, sort_order
+from lse_cli.data.labels import is_plain_number, label_key, plainly, sort_order
 from lse_cli.data.scan import Scan
 from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import InputError, listing, shorten
@@ -72,7 +71,7 @@ class Findings:
         names = [shown.get(category, category) for category in map(str, categories)]
         order = sort_order(names)
         if ranks := self._evidence.spellings[column].ranks:
-            order.sort(key=lambda position: ranks.get(categories[position], ranks.get(names[position], inf)))
+            order.sort(key=lambda position: ranks.get(categories[position], inf))
         return names, order
 
     def _shown_names(self, column: str) -> dict[str, str]:
@@ -81,7 +80,7 @@ class Findings:
         if options.merges_labels:
             is_numbered = self._scan.schema.columns[column].is_numbered
             commonest_last = sorted(spellings.counts, key=lambda text: (-spellings.counts[text], text), reverse=True)
-            return {merged_key(text, is_numbered): plainly(text) if is_numbered else text for text in commonest_last}
+            return {label_key(text, is_numbered, merges=True): label_key(text, is_numbered) for text in commonest_last}
         if options.labels is None and all(map(is_plain_number, spellings.texts)):
             return {text: plainly(text) for text in spellings.texts}
         return {}

@@ -15,10 +15,11 @@ from lse_cli.arrays import Floats, Ints
 from lse_cli.data import values as read
 from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
 from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
-from lse_cli.data.categories import KnownLevels, categories_of, merged_key, spellings_of, spelt_labels
+from lse_cli.data.categories import KnownLevels, categories_of, spellings_of, spelt_labels
 from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.data.evidence import ColumnEvidence, Counts, Fact, Spellings, Summary
-from lse_cli.data.marks import MissingMarks
+from lse_cli.data.labels import label_key
+from lse_cli.data.marks import MissingMarks, marks_of
 from lse_cli.data.numbers import form_of_number, is_number
 from lse_cli.data.options import ReadOptions, sample_date
 from lse_cli.data.raw import Numbers, Raw, Texts, as_texts, overlaid, parts_of
@@ -30,6 +31,7 @@ from lse_cli.data.totals import Tail
 from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
 
 _DATES = Storage(Fraction(1, SECONDS_A_DAY), is_date=True)
+_CLOCKS = replace(_DATES, is_clock=True)
 
 
 @dataclass(frozen=True, order=True)
@@ -67,13 +69,23 @@ class Interpreter:
         forced = set(self.roles.labels)
         return [name for name, column in self.columns.items() if column.kind is ColumnKind.LABELS or name in forced]
 
+    @cached_property
+    def numbered(self) -> frozenset[str]:
+        """As in Block."""
+        return frozenset(
+            name for name, column in self.columns.items() if column.is_numbered and not column.keeps_spellings
+        )
+
     def may_be_digit_dates(self, name: str) -> bool:
         """Whether a pattern for the column, such as %Y%m%d, could fit what are also plain numbers."""
         return any(is_number(sample_date(pattern)) for pattern in self.patterns.get(name, ()))
 
     @cached_property
     def marks(self) -> MissingMarks:
-        return MissingMarks(self.options.na, self.conventions.decimal)
+        return marks_of(self.options)
+
+    def decimal_of(self, texts: Texts) -> str:
+        return texts.decimal or self.conventions.decimal
 
     @cached_property
     def storage(self) -> dict[str, Storage]:
@@ -113,7 +125,7 @@ class Interpretation:
         numbers = numbers_frame(self._how.numbers, self._values)
         labels = labels_frame({name: self._labels[name] for name in self._how.labels}, size)
         rows = np.arange(first_row, first_row + size)
-        block = Block(numbers, labels, rows, self._storage, self._remainders, self._raw.text)
+        block = Block(numbers, labels, rows, self._storage, self._remainders, self._raw.text, self._how.numbered)
         block.fixed = self._fixed
         return block
 
@@ -121,7 +133,7 @@ class Interpretation:
         names, plain, plain_names = self._how.numbers, self._raw.plain, self._raw.plain_names
         if plain is None:
             return np.empty((len(names), self._raw.size))
-        plain = self._how.marks.among_numbers(plain)
+        plain = self._how.marks.among_numbers(plain, self._how.conventions.decimal)
         if len(plain_names) == len(names):
             is_written_to = not self._raw.columns.keys().isdisjoint(names)
             return plain.copy() if is_written_to and not plain.flags.writeable else plain
@@ -136,6 +148,7 @@ class Interpretation:
         parts: list[SurveyedColumn | Numbers | Times] = []
         for part in parts_of(column):
             if isinstance(part, Times):
+                part = how.marks.among_times(part)
                 note_rows(seen, Fact.DATE, ~np.isnan(part.seconds))
                 note_rows(seen, Fact.STORED, ~np.isnan(part.seconds), detail="dates")
                 if part.is_clock:
@@ -143,7 +156,7 @@ class Interpretation:
                 parts.append(part)
                 continue
             if isinstance(part, Numbers):
-                part = replace(part, values=how.marks.among_numbers(part.values))
+                part = how.marks.among_stored(part, how.conventions.decimal)
                 if not how.may_be_digit_dates(name):
                     is_present = ~np.isnan(part.values)
                     note_rows(seen, Fact.NUMBER, is_present, part.values)
@@ -161,8 +174,10 @@ class Interpretation:
 
     def _surveyed_texts(self, name: str, part: Texts) -> SurveyedColumn:
         how = self._how
-        texts = how.marks.among_texts(part.tidied())
-        survey = SurveyedColumn(texts, how.options, self._seen[name])
+        has_brackets = name in how.columns and how.columns[name].has_brackets
+        to_survey, texts = how.marks.among_texts(part.tidied(), how.decimal_of(part), has_brackets)
+        survey = SurveyedColumn(to_survey, how.options, self._seen[name])
+        survey.narrow_to(texts)
         if name not in how.columns:  # it is only asked about the decimal mark
             return survey
         if has_undecoded_bytes("".join(texts.texts)):
@@ -189,7 +204,7 @@ class Interpretation:
 
     def _stored(self, name: str, part: Numbers | Times) -> tuple[Floats, Floats | None]:
         column, seen = self._how.columns[name], self._seen[name]
-        values, remainders = _with_nanoseconds(part) if isinstance(part, Times) else (part.values, part.remainders)
+        values, remainders = self._of_times(name, part) if isinstance(part, Times) else (part.values, part.remainders)
         is_own_kind = column.kind is (ColumnKind.DATES if isinstance(part, Times) else ColumnKind.NUMBERS)
         is_stray = np.isinf(values) if is_own_kind else ~np.isnan(values)
         if is_stray.any():
@@ -206,22 +221,27 @@ class Interpretation:
 
     def _from_texts(self, name: str, survey: SurveyedColumn) -> tuple[Floats, Floats | None]:
         how, column = self._how, self._how.columns[name]
-        remainders = None
+        remainders = times = None
         if column.kind is ColumnKind.NUMBERS:
-            values, remainders = read.as_numbers(survey, how.conventions.decimal)
+            values, remainders = read.as_numbers(survey, how.decimal_of(survey.texts))
         elif column.pattern:
             times = read.as_dates_by_pattern(survey, column.pattern, how.options.first_year)
-            values, remainders = _with_nanoseconds(times)
         elif column.kind is ColumnKind.DATES:
             times = read.as_dates(survey, how.conventions.order(name), how.options.first_year, self._seen[name])
-            values, remainders = _with_nanoseconds(times)
         else:
             values = read.as_yes_no(survey) if column.kind is ColumnKind.YES_NO else read.as_periods(survey)
-        is_stray = np.isnan(values)
+        is_stray = np.isnan(times.seconds if times else values)
         is_stray[survey.forms.get(MISSING, [])] = False
         if is_stray.any():
             self._refuse(name, *survey.texts.first_of(np.flatnonzero(is_stray)))
+        if times:
+            values, remainders = self._of_times(name, how.marks.among_times(times))
         return survey.texts.spread(values), None if remainders is None else survey.texts.spread(remainders)
+
+    def _of_times(self, name: str, times: Times) -> tuple[Floats, Floats | None]:
+        if times.is_clock and self._storage.get(name) == _DATES and not np.isnan(times.seconds).all():
+            self._storage[name] = _CLOCKS
+        return times.with_remainders()
 
     def _refuse(self, name: str, row: int, text: str) -> None:
         how, kind = self._how, self._how.columns[name].kind
@@ -247,17 +267,17 @@ class Interpretation:
 
         def labels_of(part: SurveyedColumn | Numbers | Times) -> Texts:
             if isinstance(part, SurveyedColumn):
-                return spelt_labels(part, is_numbered, how.conventions.decimal)
+                return spelt_labels(part, is_numbered, how.decimal_of(part.texts))
             return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
 
         spelt = labels = overlaid(list(map(labels_of, parts)))
         if known:
             labels = spelt.renamed(list(map(known.name_of, spelt.texts)))
         elif how.options.merges_labels:
-            labels = spelt.renamed([merged_key(label, is_numbered) for label in spelt.texts])
+            labels = spelt.renamed([label_key(label, is_numbered, merges=True) for label in spelt.texts])
         categories = categories_of(labels.texts)
         if not known:
-            self._spellings[name] = spellings_of(spelt, categories, how.options)
+            self._spellings[name] = spellings_of(spelt, labels, categories, how.options)
         return labels.codes, categories
 
     def _summarised(self) -> tuple[Summary, FixedPoint | None]:
@@ -280,10 +300,3 @@ class Interpretation:
         counts = np.array([by_field[field] for field in Counts._fields])
         tail = Tail.of(values, peaks, is_missing) if how.may_have_footer else None
         return Summary(dict(self._seen), self._spellings, counts, tail), fixed if is_missing is None else None
-
-
-def _with_nanoseconds(times: Times) -> tuple[Floats, Floats | None]:
-    if not times.nanoseconds.any():
-        return times.seconds, None
-    seconds = times.seconds + times.nanoseconds / 1e9
-    return seconds, (times.nanoseconds + (times.seconds - np.rint(seconds)) * 1e9) / 1e9

@@ -51,9 +51,14 @@ class _Filler:
     keys: Mapping[str, str]
 
     def completed(self, raw: RawRows) -> RawRows:
-        raw.columns |= {name: Texts(np.zeros(raw.size, np.intp), [value]) for name, value in self.constants.items()}
+        raw.columns |= {name: _constant(value, raw.size) for name, value in self.constants.items()}
         raw.text = raw.text and _KeyedText(raw.text, self.keys)
         return raw
+
+
+def _constant(value: str, size: int) -> Texts:
+    """A folder's name has a decimal point, whatever its files have. Only a comma in it is left to them to explain."""
+    return Texts(np.zeros(size, np.intp), [value], decimal=None if "," in value else ".")
 
 
 @dataclass(frozen=True)

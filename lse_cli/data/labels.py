@@ -18,11 +18,16 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def label_key(label: str, is_numbered: bool = False, merges: bool = False) -> str:
+    """The same for labels that are one level. If `is_numbered`, 01 is 1; `merges` stands for --labels merge."""
+    label = plainly(label) if is_numbered else label
+    return _loosely(label) if merges else label
+
+
 @lru_cache(maxsize=1 << 16)  # a condition asks for the same labels in block after block
-def label_key(text: str, merges: bool) -> str:
-    """The same for a typed label and for the category that it means. `merges` stands for --labels merge."""
-    label = without_zero_fraction(unicodedata.normalize("NFC", text.strip()))
-    return loosely(label) if merges else label
+def as_read(typed: str) -> str:
+    """The label that a cell with this text would have."""
+    return without_zero_fraction(unicodedata.normalize("NFC", typed.strip()))
 
 
 def without_zero_fraction(label: str, decimal: str = ".") -> str:
@@ -32,7 +37,7 @@ def without_zero_fraction(label: str, decimal: str = ".") -> str:
     return "0" if whole == "-0" else whole
 
 
-def loosely(label: str) -> str:
+def _loosely(label: str) -> str:
     """The same for labels that differ only in letter case, letter width or a final period."""
     if not label.isascii():
         label = "".join(map(_of_usual_width, label))

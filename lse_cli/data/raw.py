@@ -32,6 +32,7 @@ class Texts:
     is_stored: bool = False  # the file has types, and calls this text: it is labels, even if they look like numbers
     ranks: Mapping[str, float] = field(default_factory=dict)  # the order of the labels, if the file gives one
     value_labels: set[tuple[str, str]] = field(default_factory=set)  # each code that became a label, with that label
+    decimal: str | None = None  # its own mark, if it does not come from the file and so shows nothing about the file's
 
     @staticmethod
     def of(cells: list[str]) -> Texts:
@@ -43,9 +44,8 @@ class Texts:
         """From codes into a dictionary, of which only the entries at `present` occur. Always labels."""
         new_codes = np.full(present.max(initial=0) + 2, -1)
         new_codes[present] = np.arange(len(present))
-        ranks = dict(zip(map(str.strip, texts), map(float, present.tolist()))) if is_ordered else {}
-        column = Texts(new_codes[codes], [""] * len(texts), is_stored=True, ranks=ranks)
-        return column.renamed(texts)
+        column = Texts(new_codes[codes], [""] * len(texts), is_stored=True).renamed(texts)
+        return replace(column, ranks=dict(zip(texts, map(float, present.tolist())))) if is_ordered else column
 
     @cached_property
     def counts(self) -> Ints:
@@ -70,7 +70,17 @@ class Texts:
             return self
         codes = {name: code for code, name in enumerate(filter(None, dict.fromkeys(names)))}
         new_codes = np.array([*(codes.get(name, -1) for name in names), -1])
-        return replace(self, codes=new_codes.take(self.codes), texts=list(codes))
+        ranks: dict[str, float] = {}
+        if self.ranks:  # of equal names the last counts, as between blocks
+            ranked = sorted((self.ranks[text], name) for text, name in zip(self.texts, names) if text in self.ranks)
+            ranks = {name: rank for rank, name in ranked}
+        return replace(self, codes=new_codes.take(self.codes), texts=list(codes), ranks=ranks)
+
+    def without(self, is_dropped: Flags) -> Texts:
+        """The cells of these texts become empty."""
+        if not is_dropped.any():
+            return self
+        return self.renamed(["" if drop else text for text, drop in zip(self.texts, is_dropped.tolist())])
 
     def tidied(self) -> Texts:
         """Without outer spaces, empty texts and unused ones, and with accents composed."""
@@ -149,7 +159,7 @@ class Numbers:
         bare = [f"{text} (no label)" if text in taken else text for text in texts]  # another code's label may spell it
         names = list(map(self.value_labels.get, values, bare))
         pairs = {(text, name) for value, text, name in zip(values, texts, names) if value in self.value_labels}
-        return Texts(codes, texts, ranks=dict(zip(names, values)), value_labels=pairs).renamed(names)
+        return Texts(codes, texts, ranks=dict(zip(texts, values)), value_labels=pairs).renamed(names)
 
 
 @dataclass

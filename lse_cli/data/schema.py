@@ -25,6 +25,7 @@ class ColumnSchema:
     kind: ColumnKind
     pattern: str | None = None  # of --date-format
     is_numbered: bool = False  # its labels are numbers, so that NaN is no level
+    keeps_spellings: bool = False  # though it is numbered, 01 and 1 are two levels
     is_computed: bool = False  # as in Storage
     has_brackets: bool = False  # (2.50) must be checked against the spelling of every other number
     is_decorated: bool = field(default=False, compare=False)  # trying the fast parser first would waste time
@@ -67,6 +68,8 @@ class InputSchema:
                 return f"column '{name}' holds {column.kind.value}", remedy
             if column.is_numbered != guessed.is_numbered:
                 return f"the labels of column '{name}' are {'' if column.is_numbered else 'not '}all numbers", ""
+            if column.keeps_spellings != guessed.keeps_spellings:
+                return f"column '{name}' spells a number in two ways", "use --labels keep"
             if column.has_brackets != guessed.has_brackets:
                 return f"column '{name}' has numbers in brackets", ""
         if self.is_thorough != guess.is_thorough:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,8 +10,10 @@ import numpy as np
 
 from lse_cli.arrays import Flags, Floats
 from lse_cli.data.block import Block, numbers_frame
-from lse_cli.data.conditions import Conditions
+from lse_cli.data.conditions import Conditions, LabelKey
+from lse_cli.data.dates import typed_time
 from lse_cli.data.evaluate import Evaluator
+from lse_cli.data.labels import label_key
 from lse_cli.data.source import Columns
 from lse_cli.errors import counted, listing
 from lse_cli.formula.derived import column_name, label_column
@@ -56,18 +57,19 @@ class Selection:
     derived: tuple[Node, ...] = ()  # these become columns of numbers
     weights: Node | None = None
     positive: tuple[tuple[str, Node], ...] = ()  # what must be above zero in every row, each with its name
-    label_key: Callable[[str], str] = str
+    label_key: LabelKey = label_key
 
     @cached_property
     def columns(self) -> Columns:
         """What to read: also the columns that only conditions name."""
         parts = [part for node in (*self.where, *self.derived) for part in walk(node)]
-        as_labels = {
-            name
-            for part in parts
-            if isinstance(part, Condition) and any(isinstance(operand, Text) for operand in part.operands)
-            for name in names_in(*(operand for operand in part.operands if isinstance(bare(operand), Name)))
-        }
+        as_labels: set[str] = set()
+        as_dates: set[str] = set()  # if they hold dates, and whatever else they are read for
+        for operands in (list(map(bare, part.operands)) for part in parts if isinstance(part, Condition)):
+            names = [operand.name for operand in operands if isinstance(operand, Name)]
+            for text in (operand.value for operand in operands if isinstance(operand, Text)):
+                (as_dates if _is_written_as_time(text) else as_labels).update(names)
+        as_labels -= as_dates
         known = {*self.used.numbers, *self.used.either, *as_labels.intersection(self.used.labels)}
         unforced = (substituted(node, _blank_if_factor) for node in (*self.where, *self.derived))
         more = [name for name in names_in(*unforced) if name not in known]
@@ -142,6 +144,11 @@ def _require_positive(name: str, node: Node, conditions: Conditions, wanted: Fla
         )
 
     conditions.calculated(node, wanted, check)
+
+
+def _is_written_as_time(text: str) -> bool:
+    """Eight digits are more often an ID."""
+    return not text.strip().isdigit() and typed_time(text) is not None
 
 
 def _blank_if_factor(node: Node) -> Node | None:

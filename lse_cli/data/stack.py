@@ -67,6 +67,7 @@ class Stack:
             {**block.storage, VALUE: Storage.shared(storages)},
             remainders,
             _StackedText(block.text, self) if block.text else None,
+            block.numbered,
         )
         return stacked.take(np.flatnonzero(~np.isnan(values))) if self.is_ragged else stacked
 

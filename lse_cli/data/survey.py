@@ -37,16 +37,21 @@ MISSING, WORD, _PERIOD = OtherForm(None), OtherForm(Fact.WORD), OtherForm(Fact.P
 
 
 class SurveyedColumn:
-    """One column of one block, without the cells that --na names."""
+    """One column of one block."""
 
     def __init__(self, texts: Texts, options: ReadOptions, seen: ColumnEvidence) -> None:
-        self.texts, self._seen = texts, seen
+        self.texts, self._options, self._seen = texts, options, seen
         self.forms = _by_form(texts.texts, options)
         for form, chosen in self.forms.items():
             if isinstance(form, NumberForm):
                 self._note_numbers(form, chosen)
             elif form.fact:
                 self.note(form.fact, chosen, form.detail if form.fact is Fact.PERIOD else "")
+
+    def narrow_to(self, texts: Texts) -> None:
+        """Go on with fewer cells. What the others showed stays noted."""
+        if texts is not self.texts:
+            self.texts, self.forms = texts, _by_form(texts.texts, self._options)
 
     def of(self, chosen: Ints) -> list[str]:
         return [self.texts.texts[index] for index in chosen.tolist()]
@@ -58,10 +63,11 @@ class SurveyedColumn:
 
     def _note_numbers(self, form: NumberForm, chosen: Ints) -> None:
         self.note(Fact.NUMBER, chosen)
-        if form.is_ambiguous:
-            self.note(Fact.AMBIGUOUS, chosen, form.last_mark)
-        elif form.last_mark:
-            self.note(Fact.PROVES_MARK, chosen, form.marks)
+        if form.last_mark and not self.texts.decimal:
+            if form.is_ambiguous:
+                self.note(Fact.AMBIGUOUS, chosen, form.last_mark)
+            else:
+                self.note(Fact.PROVES_MARK, chosen, form.marks)
         if form.is_bracketed:
             self.note(Fact.BRACKETED, chosen)
         if form.has_minus:

@@ -3,7 +3,16 @@
 import numpy as np
 
 from lse_cli.arrays import Floats, Ints
-from lse_cli.data.dates import Order, Times, WrittenDates, by_pattern, is_doubtful_year, period_of, years_of
+from lse_cli.data.dates import (
+    Order,
+    Times,
+    WrittenDates,
+    by_pattern,
+    has_short_year,
+    is_doubtful_year,
+    period_of,
+    years_of,
+)
 from lse_cli.data.evidence import ColumnEvidence, Fact
 from lse_cli.data.numbers import NumberForm, to_doubles
 from lse_cli.data.survey import YES_NO, OtherForm, SurveyedColumn, is_in_hundreds
@@ -42,7 +51,7 @@ def as_dates_by_pattern(survey: SurveyedColumn, pattern: str, first_year: int | 
     times = by_pattern(survey.texts.texts, pattern, first_year)
     fitting = np.flatnonzero(~np.isnan(times.seconds))
     survey.note(Fact.FITS, fitting, pattern)
-    if "%y" in pattern:
+    if has_short_year(pattern):
         survey.note(Fact.DOUBTFUL_YEAR, fitting[is_doubtful_year(years_of(times.seconds[fitting]))], pattern)
     return times
 
@@ -55,6 +64,7 @@ def as_dates(survey: SurveyedColumn, order: Order, first_year: int | None, seen:
             dates = WrittenDates(form.detail, survey.of(chosen))
             read = dates.times(order, first_year)
             times.seconds[chosen], times.nanoseconds[chosen] = read.seconds, read.nanoseconds
+            times.is_clock |= dates.is_clock  # with dates beside it, the run stops
             if dates.is_clock:
                 survey.note(Fact.CLOCK, chosen)
             if dates.has_short_year:
