@@ -7,15 +7,17 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import metadata
+from threading import Thread
 from typing import Any, TypeAlias, TypeVar
 
 from lse_cli.allocator import tune_malloc
 from lse_cli.arrays import strict_arithmetic
 from lse_cli.errors import InputError, UsageError, missing_extra
-from lse_cli.executor import Staged, in_background, thread_count
+from lse_cli.executor import Staged, thread_count
 from lse_cli.version import __version__
 
 try:
@@ -91,14 +93,26 @@ class Cluster:
         return int(threads)
 
 
+def _client(address: str) -> Any:
+    """On a thread of its own, since Dask's timeout does not cover a port that accepts and then says nothing."""
+    client: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            client.set_result(distributed.Client(address, timeout=_PATIENCE, set_as_default=False))
+        except Exception as failure:
+            client.set_exception(failure)
+
+    Thread(target=connect, daemon=True).start()
+    return client.result(_PATIENCE)
+
+
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     name = re.sub(r"[^/]*@", "", address)  # without credentials
     with _quiet():
         try:
-            # Dask's own timeout does not cover a port that accepts and then says nothing.
-            connect = partial(distributed.Client, address, timeout=_PATIENCE, set_as_default=False)
-            client = in_background(connect, _PATIENCE)
+            client = _client(address)
         except OSError:
             raise InputError(f"no Dask scheduler answers at {name}.") from None
         except (ValueError, TypeError, RuntimeError):

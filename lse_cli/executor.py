@@ -76,23 +76,6 @@ def ordered_map(
         yield from _Pool(work, chain([second.pop()], source)).results(threads)
 
 
-def in_background(work: Callable[[], Result], seconds: float | None = None) -> Result:
-    """A long call, made so that this thread still hears Ctrl-C, and can give up with TimeoutError."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as failure:  # a panic in a Rust library is no Exception
-            outcome.set_exception(failure)
-
-    try:
-        Thread(target=copy_context().run, args=[run], daemon=True).start()
-    except RuntimeError:  # no memory for its stack
-        return work()
-    return outcome.result(seconds)
-
-
 class _Pool(Generic[Item, Result]):
     """Each thread fetches its own item, so that the bytes are still in its cache when it works on them."""
 

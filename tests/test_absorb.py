@@ -48,8 +48,30 @@ def test_absorbed_effects_agree_with_dummies_to_twelve_digits(shape, factors, op
     fields = ["n", "df_residual", "rss", "sigma", "r_squared", "adj_r_squared", "aic"]
     assert absorbed["model"][fields].to_numpy() == close(dummies["model"][fields].to_numpy())
     residuals = dummies["observations"].residual.to_numpy()
-    # An error in the effects enters the residuals directly, and the rest only by its square.
-    assert absorbed["observations"].residual.to_numpy() == pytest.approx(residuals, abs=1e-10 * residuals.std())
+    assert absorbed["observations"].residual.to_numpy() == pytest.approx(residuals, abs=1e-12 * residuals.std())
+
+
+ROWS = np.arange(600)
+TANGLES = {
+    "age, period and cohort": [ROWS // 5, ROWS % 5, ROWS % 5 + ROWS // 5 % 17],
+    "a chain within regions": [ROWS // 4, (ROWS + 2) // 12, (ROWS + 2) // 120, ROWS % 4],
+    "a chain between the smaller factors": [ROWS * 7 % 150, (ROWS + 2) // 8, ROWS // 8],
+    "one factor twice": [ROWS // 6, ROWS // 18, ROWS // 6],
+}
+
+
+@pytest.mark.parametrize("tangle", TANGLES)
+@pytest.mark.parametrize("decades", [0, 4])
+def test_effects_that_are_not_identified_leave_the_residuals_of_dummies(tangle, decades):
+    rng = np.random.default_rng(decades)
+    factors = {f"f{index}": ids for index, ids in enumerate(TANGLES[tangle])}
+    x, y = rng.normal(size=(2, len(ROWS))) + sum(rng.normal(size=ids.max() + 1)[ids] for ids in factors.values())
+    frame = pd.DataFrame({"y": y, "x": x, "w": 10 ** rng.uniform(0, decades, len(ROWS))} | factors)
+    absorbed = lse_cli.fit(f"y ~ x | {' + '.join(factors)}", frame, weights="w", tables=["observations"])
+    roots = np.sqrt(frame.w.to_numpy())
+    design = np.column_stack([x, *(np.eye(ids.max() + 1)[ids] for ids in factors.values())]) * roots[:, None]
+    residuals = y * roots - design @ np.linalg.lstsq(design, y * roots, rcond=1e-10)[0]
+    assert absorbed["observations"].residual.to_numpy() * roots == pytest.approx(residuals, abs=1e-11 * residuals.std())
 
 
 def test_the_bytes_do_not_change_with_the_threads(lse, table, tiny_blocks):
@@ -111,7 +133,7 @@ def test_crossed_effects_are_those_of_their_cells():
 
 
 def test_a_solve_that_has_not_converged_is_an_error(monkeypatch):
-    monkeypatch.setattr("lse_cli.model.absorb.effects._MOST_ITERATIONS", 1)
+    monkeypatch.setattr("lse_cli.model.absorb.conjugate_gradients._MOST_STEPS", 1)
     with pytest.raises(lse_cli.LseError, match="converge"):
         lse_cli.fit("y ~ x | worker + firm + year", panel(2, "chained"))
 

@@ -26,7 +26,7 @@ ONLY_IN = {
     "fsspec": {"data"},
     "distributed": {"cluster"},
     "within": {"model"},
-    "scipy": {"distributions"},
+    "scipy": {"distributions", "model"},
     "rich": {"render", "cli"},
     "pylatexenc": {"render"},
     "orjson": {"render"},

@@ -9,7 +9,7 @@ from lse_cli.exact.column import LIMB, Exact
 from lse_cli.exact.decimals import recover
 from lse_cli.exact.fixed import product
 from lse_cli.exact.sums import WIDEST_LIMB, CrossSums, cross_products
-from lse_cli.executor import in_background, ordered_map
+from lse_cli.executor import ordered_map
 from lse_cli.model.meat import newey_west
 
 
@@ -102,11 +102,3 @@ def test_threads_raise_the_failure_that_comes_first():
     with pytest.raises(ZeroDivisionError):
         results.extend(ordered_map(lambda item: 60 // (6 - item), items()))
     assert results == [10, 12, 15, 20, 30, 60]
-
-
-def test_a_long_call_goes_ahead_without_a_thread_of_its_own(monkeypatch):
-    def fail(self):
-        raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr("lse_cli.executor.Thread.start", fail)
-    assert in_background(lambda: 7) == 7

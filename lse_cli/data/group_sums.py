@@ -68,6 +68,11 @@ class GroupSums:
     def merged(self) -> GroupSums:
         return GroupSums.of(self.keys, self.sums)
 
+    def add_to(self, totals: Floats) -> None:
+        """`totals` is quantities × ids, where the groups' one key is an id."""
+        for total, sums in zip(totals, self.sums):
+            total[self.keys[0]] += sums
+
     def __len__(self) -> int:
         return int(self.sums.shape[1])
 
@@ -87,6 +92,5 @@ def total_by_id(parts: Iterable[GroupSums], quantities: int, count: int) -> Floa
     """Quantities × ids, for groups whose one key is an id below `count`."""
     totals = np.zeros((quantities, count))
     for part in parts:
-        for total, sums in zip(totals, part.sums):
-            total[part.keys[0]] += sums
+        part.add_to(totals)
     return totals

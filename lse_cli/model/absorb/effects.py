@@ -1,80 +1,124 @@
 """The effects α that minimise ‖√w·(z − Dα)‖, for the indicators D of the absorbed factors and several columns z."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
-from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.arrays import Floats, Ints
+from lse_cli.data.block import ExactBlock
+from lse_cli.data.group_sums import GroupSums
+from lse_cli.design.features import Features
+from lse_cli.design.stats import SufficientStats
 from lse_cli.errors import ModelError
-from lse_cli.executor import in_background, ordered_map
+from lse_cli.executor import ordered_map
+from lse_cli.model.absorb.factors import AbsorbedFactor, connected_sets
+from lse_cli.model.absorb.normal_equations import NormalEquations, Solved
 from lse_cli.progress import step
 
-_TOLERANCE = 1e-13  # of the normal equations' residual. Looser, and a long chain of levels costs digits
-_MOST_ITERATIONS = 10_000
+Effects: TypeAlias = Sequence[Floats]  # for each factor, columns × its ids
+# Z − Dα in a block, as columns × rows; and each factor's ids in it. Without effects it is Z.
+Remainder: TypeAlias = Callable[[Effects, ExactBlock], tuple[Floats, list[Ints]]]
+
+# Errors in Dα, relative to the column.
+_AIM = 1e-13
+_ROUNDING_OF_SUMS = 1e-14  # below this, a solve has nothing more to find
+
+_MOST_REFINEMENTS = 8
 
 
-@contextmanager
-def _one_thread_a_solve() -> Iterator[None]:
-    """The solver's last digits move with its own threads, and this variable is its only control of them."""
-    name = "RAYON_NUM_THREADS"
-    before = os.environ.get(name)
-    os.environ[name] = "1"
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
+class OneFactor:
+    """Its effects are its levels' means."""
+
+    error = _AIM
+
+    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor]) -> None:
+        self._stats, self._factors = stats, factors
+        self.connected: dict[tuple[int, int], int] = {}
+        self.level_weights: Floats | None = None
+
+    def effects(self, remainder: Remainder, sizes: Floats) -> Effects:
+        def with_ones(block: ExactBlock) -> tuple[Floats, list[Ints]]:
+            columns, ids = remainder((), block)
+            return np.vstack([np.ones(block.size), columns]), ids
+
+        [sums] = _level_sums(self._stats, self._factors, with_ones, len(sizes) + 1)
+        self.level_weights, means = sums[0], sums[1:]
+        return [np.divide(means, self.level_weights, out=means, where=self.level_weights > 0)]
 
 
-def solve_effects(ids: list[Ints], is_used: list[Flags], weights: Floats, means: Floats) -> list[Floats]:
-    """For each factor, columns × its ids. The inputs are by combination of levels: its ids, Σw, and columns' means.
+class SeveralFactors:
+    """By iterative refinement: the normal equations are solved roughly, and what that leaves of z is summed again from
+    the rows. So it is the rows, and not the solver's own arithmetic, that say when α is right."""
 
-    `is_used` tells which ids of each factor occur. To spare memory, `ids` is emptied and the means are overwritten.
-    """
-    import within
+    error = 1e-10  # the most that is accepted, where rounding keeps the solve from its aim
+    level_weights = None
 
-    compact = np.empty((len(weights), len(ids)), np.uint32, order="F")
-    for column, used in zip(compact.T, is_used):
-        column[:] = ids.pop(0) if used.all() else (np.cumsum(used) - 1)[ids.pop(0)]
-    design, options = within.Design(compact), within.LsmrOptions(tol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
-    del compact, column
-    own_weights = None if (weights == 1).all() else weights / weights.mean()
+    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor]) -> None:
+        def by_combination(features: Features) -> GroupSums:
+            ids = [factor.ids(features.block) for factor in factors]
+            return GroupSums.roughly(ids, _weighted(stats, features, np.ones((1, features.block.size))))
 
-    def solve(solver: within.Solver, z: Floats) -> Floats:
-        scale = max(z.max(), -z.min()) or 1.0
-        z /= scale
-        result = solver.solve(np.asarray(z, np.float64), options)
-        if not result.converged:
-            raise ModelError(
-                f"the absorbed effects did not converge in {_MOST_ITERATIONS:,} steps. Absorb fewer factors."
-            )
-        effects: Floats = result.x * scale
+        self._stats, self._factors = stats, factors
+        combined = GroupSums.joined(stats.scan(by_combination))
+        ids, [weights] = combined.keys, combined.sums
+        pairs = list(combinations(range(len(factors)), 2))
+        sets = ordered_map(lambda pair: connected_sets(ids[pair[0]], ids[pair[1]]), pairs, at_once=len(pairs) > 1)
+        self.connected = dict(zip(pairs, sets, strict=True))
+        self._total_weight = weights.sum()
+        weights /= self._total_weight
+        self._equations = NormalEquations([len(factor.counts) for factor in factors], ids, weights)
+
+    def effects(self, remainder: Remainder, sizes: Floats) -> Effects:
+        """`sizes` are the columns' root mean squares. Each is solved for in units of its own."""
+        effects: list[Floats] = [np.zeros((len(sizes), len(factor.counts))) for factor in self._factors]
+        changes, errors = np.full((2, len(sizes)), np.nan)
+        is_poorly_connected = [False] * len(sizes)  # each column finds this out alone, so that timing cannot matter
+
+        def correction(sums: list[Floats], column: int) -> Solved:
+            scaled = [own[column] / self._total_weight / sizes[column] for own in sums]
+            return self._equations.solve(scaled, _ROUNDING_OF_SUMS, is_poorly_connected[column])
+
+        for refinement in range(_MOST_REFINEMENTS):
+            left = partial(remainder, effects if refinement else ())
+            solve = partial(correction, _level_sums(self._stats, self._factors, left, len(sizes)))
+            for column, solved in enumerate(ordered_map(solve, range(len(sizes)), at_once=True)):
+                step(f"Absorbing {column + 1} of {len(sizes)}")
+                for total, more in zip(effects, solved.effects):
+                    total[column] += more * sizes[column]
+                # The next change would be to this one as this was to the last.
+                rate = solved.length / changes[column] if solved.length < changes[column] else 1.0
+                errors[column], changes[column] = max(solved.length * rate, solved.residual), solved.length
+                is_poorly_connected[column] = solved.is_poorly_connected
+            if (errors <= _AIM).all():
+                break
+        step("Computing")
+        if not (errors <= self.error).all():
+            raise ModelError("the absorbed effects did not converge. Absorb fewer factors.")
         return effects
 
-    def solve_all() -> list[Floats]:
-        # The first column finds out which preconditioner is needed. The others each start from there, and so do not
-        # depend on one another's timing.
-        first = within.Solver(design, own_weights)
-        step(f"Absorbing 1 of {len(means)}")
-        found = [solve(first, means[0])]
-        others = ordered_map(
-            lambda z: solve(within.Solver(design, own_weights, first.preconditioner), z), means[1:], at_once=True
-        )
-        step(f"Absorbing 2 of {len(means)}")
-        for effects in others:
-            found.append(effects)
-            step(f"Absorbing {min(len(found) + 1, len(means))} of {len(means)}")
-        return found
 
-    with _one_thread_a_solve():
-        solutions = np.array(in_background(solve_all))
-    step("Computing")
-    by_factor: list[Floats] = [np.zeros((len(means), len(used))) for used in is_used]
-    ends = np.cumsum([used.sum() for used in is_used])
-    for values, used, solved in zip(by_factor, is_used, np.split(solutions, ends[:-1], axis=1)):
-        values[:, used] = solved
-    return by_factor
+def _weighted(stats: SufficientStats, features: Features, values: Floats) -> Floats:
+    return values * features.value(stats.spec.weights).doubles() if stats.spec.weights else values
+
+
+def _level_sums(
+    stats: SufficientStats,
+    factors: list[AbsorbedFactor],
+    columns_of: Callable[[ExactBlock], tuple[Floats, list[Ints]]],
+    width: int,
+) -> list[Floats]:
+    """D'WZ: for each factor, columns × its ids."""
+
+    def by_level(features: Features) -> list[GroupSums]:
+        columns, ids = columns_of(features.block)
+        weighted = _weighted(stats, features, columns)
+        return [GroupSums.of([own], weighted) for own in ids]
+
+    totals: list[Floats] = [np.zeros((width, len(factor.counts))) for factor in factors]
+    for parts in stats.scan(by_level, width):
+        for part, total in zip(parts, totals):
+            part.add_to(total)
+    return totals

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.block import ExactBlock
 from lse_cli.data.cache import ChangedRows
 from lse_cli.data.evaluate import Standardising
-from lse_cli.data.group_sums import GroupSums, total_by_id
 from lse_cli.design.accumulate import summed_again
 from lse_cli.design.basis import Basis
 from lse_cli.design.coding import Coder
@@ -30,11 +28,10 @@ from lse_cli.errors import ModelError
 from lse_cli.exact.column import Exact
 from lse_cli.exact.rational import ONE, linear_sum, power_of_two, root
 from lse_cli.exact.rowwise import CellColumns, RowMap
-from lse_cli.executor import ordered_map
 from lse_cli.formula.terms import Formula
 from lse_cli.formula.tree import Name, Node
-from lse_cli.model.absorb.effects import solve_effects
-from lse_cli.model.absorb.factors import Absorbed, AbsorbedFactor, connected_sets
+from lse_cli.model.absorb.effects import Effects, OneFactor, SeveralFactors
+from lse_cli.model.absorb.factors import Absorbed, AbsorbedFactor
 from lse_cli.model.absorb.singletons import without_singletons
 from lse_cli.model.linear import LinearModel
 from lse_cli.model.maps import in_fixed_point, largest_input_bits
@@ -45,7 +42,6 @@ _KEPT_BITS = 54  # of a column's root mean square, when it is made whole numbers
 _WELL_LEFT = 2.0**-7  # a column that keeps this share of its length has lost no digit that matters
 _NOTHING_LEFT = 2.0**-62  # of a centred column's length: less than any of its values can have held
 _MOST_ROUNDS = 5
-_ERROR_OF_MEANS, _ERROR_OF_SOLVER = 1e-13, 1e-10  # bounds on what is left of the effects, relative to the column
 
 
 @dataclass(frozen=True)
@@ -59,22 +55,24 @@ class _Demeaning:
     exactly: RowMap  # the centred columns, less the `earlier` effects
     sizes: Floats  # the root mean square of each, as far as it is known
     earlier: list[tuple[int, Floats]]  # a factor's position, and its effects: columns × ids
-    latest: Sequence[Floats] = ()  # for each factor; these are subtracted in doubles
+    latest: Effects = ()  # these are subtracted in doubles
 
-    def remainder(self, block: ExactBlock) -> tuple[Floats, list[Ints]]:
-        """Before the latest effects; and the ids of each factor."""
+    def remainder(self, latest: Effects, block: ExactBlock) -> tuple[Floats, list[Ints]]:
+        """What these effects leave, in doubles; and the ids of each factor."""
         ids = [factor.ids(block) for factor in self.factors]
         inputs = self.basis.values(Features(block, self.atoms, self.transforms))
         for factor, effects in self.earlier:
             inputs.append(CellColumns([Exact.of_doubles(own.take(ids[factor]), 0.0) for own in effects]))
-        return self.exactly(inputs), ids
+        columns = self.exactly(inputs)
+        for effects, own in zip(latest, ids):
+            for column, values in zip(columns, effects):
+                column -= values.take(own)
+        return columns, ids
 
     def __call__(self, block: ExactBlock) -> ExactBlock:
-        columns, ids = self.remainder(block)
+        columns, _ = self.remainder(self.latest, block)
         numbers = dict(block.numbers)
         for index, (column, exponent) in enumerate(zip(columns, np.frexp(self.sizes)[1].tolist())):
-            for effects, own in zip(self.latest, ids):
-                column -= effects[index].take(own)
             whole = np.rint(np.ldexp(column, _KEPT_BITS - exponent, out=column), out=column)
             peak = float(max(whole.max(), -whole.min()))
             numbers[_name(index)] = Exact.of_integers(whole, peak, power_of_two(exponent - _KEPT_BITS))
@@ -115,30 +113,6 @@ def _centred(stats: SufficientStats, design: Design, factors: list[AbsorbedFacto
     return _Demeaning(design.basis, stats.plan.atoms, stats.transforms, factors, exactly, sizes, [])
 
 
-def _level_sums(stats: SufficientStats, demeaning: _Demeaning) -> GroupSums:
-    """Σw and Σw·z for each combination of levels. With one factor there is one for every id."""
-    weights_node, width = stats.spec.weights, len(demeaning.sizes) + 1
-
-    def of_block(features: Features) -> GroupSums:
-        columns, ids = demeaning.remainder(features.block)
-        values = np.vstack([np.ones(features.block.size), columns])
-        summed = GroupSums.roughly if len(ids) > 1 else GroupSums.of
-        return summed(ids, values * features.value(weights_node).doubles() if weights_node else values)
-
-    parts = stats.scan(of_block, width)
-    if len(demeaning.factors) > 1:
-        return GroupSums.joined(parts)
-    count = len(demeaning.factors[0].counts)
-    return GroupSums([np.arange(count)], total_by_id(parts, width, count))
-
-
-def _connected_sets(ids: list[Ints]) -> dict[tuple[int, int], int]:
-    """Of each pair of factors."""
-    pairs = list(combinations(range(len(ids)), 2))
-    sets = ordered_map(lambda pair: connected_sets(ids[pair[0]], ids[pair[1]]), pairs, at_once=len(pairs) > 1)
-    return dict(zip(pairs, sets, strict=True))
-
-
 def _within_stats(stats: SufficientStats, demeaning: _Demeaning) -> SufficientStats:
     *predictors, response = (Name(_name(index)) for index in range(len(demeaning.sizes)))
     formula = Formula(response, tuple((predictor,) for predictor in predictors), (), has_intercept=False)
@@ -175,15 +149,9 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
     from_inputs = design.gram.rounding[_solved_columns(design)] * _root_mean_squares(design)
     nothing = np.maximum(from_inputs, demeaning.sizes * _NOTHING_LEFT)
 
+    solver = OneFactor(stats, factors) if len(factors) == 1 else SeveralFactors(stats, factors)
     for round_index in range(_MOST_ROUNDS):
-        combined = _level_sums(stats, demeaning)
-        if not round_index:  # now, since the solve frees the keys
-            connected = _connected_sets(combined.keys)
-        weights, means = combined.sums[0], combined.sums[1:]
-        np.divide(means, weights, out=means, where=weights > 0)
-        is_used = [factor.counts > 0 for factor in factors]
-        effects = solve_effects(combined.keys, is_used, weights, means) if len(factors) > 1 else [means]
-        demeaning = replace(demeaning, latest=effects)
+        demeaning = replace(demeaning, latest=solver.effects(demeaning.remainder, demeaning.sizes))
         within = _within_stats(stats, demeaning)
         coder = Coder(within, {})
         plain = coder.design(within.spec.formula)
@@ -197,16 +165,15 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
     else:
         raise ModelError("the absorbed effects did not converge. Absorb fewer factors.")
 
-    own_error = _ERROR_OF_SOLVER if len(factors) > 1 else _ERROR_OF_MEANS
-    rounding = (from_inputs + own_error * demeaning.sizes) / np.where(is_explained, np.inf, left)
+    rounding = (from_inputs + solver.error * demeaning.sizes) / np.where(is_explained, np.inf, left)
     absorbed = Absorbed(
         factors,
-        connected,
+        solver.connected,
         singletons=all_rows - stats.size,
         response=stats.spec.response,
         tss=design.gram.spread(design.response_column, design.constant_column),
         explain_response=bool(is_explained[-1]),
-        level_weights=weights if len(factors) == 1 else None,
+        level_weights=solver.level_weights,
         stats=stats,
     )
     model = LinearModel.solved(within, coder, _transplanted(design, plain, rounding, is_explained))
