@@ -103,6 +103,7 @@ class Buckets:
         self._runs: list[_Run] = []
         self._waiting: list[tuple[Ints, Floats]] = []
         self._waiting_bytes = 0
+        self._first_fetch = Lock()
 
     def add(self, keys: Ints, records: Floats) -> None:
         self._waiting.append((keys, records))
@@ -139,8 +140,9 @@ class Buckets:
         return _sorted(list(self._pieces(start, stop)))[1]
 
     def _pieces(self, start: int, stop: int) -> Iterator[tuple[Ints, Floats]]:
-        if self._waiting:
-            self._end_run()
+        with self._first_fetch:
+            if self._waiting:
+                self._end_run()
         for run in self._runs:
             low, high = np.searchsorted(run.keys, [start, stop])
             first, last = int(run.starts[low]), int(run.starts[high])

@@ -90,6 +90,8 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("lse_cli.exact.quantiles.HELD_VALUES", 16)
     monkeypatch.setattr("lse_cli.exact.sums._INT64_ROWS", 25)
     monkeypatch.setattr("lse_cli.model.absorb.factors._FEW_EDGES", 100)
+    monkeypatch.setattr("lse_cli.model.timeline._ROWS_A_SAMPLED_TIME", 3)
+    monkeypatch.setattr("lse_cli.model.timeline._VALUES_A_PERIOD", 20)
     monkeypatch.setattr("lse_cli.data.groups._VALUES_A_FETCH", 200)
 
 

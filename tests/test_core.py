@@ -10,7 +10,7 @@ from lse_cli.exact.decimals import recover
 from lse_cli.exact.fixed import product
 from lse_cli.exact.sums import WIDEST_LIMB, CrossSums, cross_products
 from lse_cli.executor import ordered_map
-from lse_cli.model.meat import newey_west
+from lse_cli.model.timeline import newey_west
 
 
 def fractions_of(column):

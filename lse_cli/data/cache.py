@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lse_cli.arrays import Floats, Ints
-from lse_cli.data.block import Block, ExactBlock
+from lse_cli.data.block import SINGLE_WHOLE, Block, ExactBlock
 from lse_cli.data.levels import Levels
 from lse_cli.data.select import Selection
 from lse_cli.data.source import Reading
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 _MOST_ROWS = 1 << 17
 _SMALL_BLOCK_BYTES = 250_000  # on these, as from many small files, threads would mostly wait for the GIL
-_SINGLE_PRECISION = 2**24  # a float32 holds every whole number up to here
+_NO_PARTS = np.empty((0, 0))
 
 
 class RowsNotKeptError(RuntimeError):
@@ -176,7 +176,7 @@ class PackedBlock:
         parts: dict[type, list[Floats]] = {np.float32: [], np.float64: []}
         counts = dict.fromkeys(parts, 0)
         for name, column in block.numbers.items():
-            kind = np.float32 if column.form != "doubles" and column.peak <= _SINGLE_PRECISION else np.float64
+            kind = np.float32 if column.form != "doubles" and column.peak <= SINGLE_WHOLE else np.float64
             parts[kind].append(column.parts)
             place = slice(counts[kind], counts[kind] + len(column.parts))
             counts[kind] = place.stop
@@ -202,6 +202,3 @@ class PackedBlock:
         labels = {name: self.ids[name].take(codes) for name, codes in self._codes.items()}
         rows = np.arange(self._rows.start, self._rows.stop) if isinstance(self._rows, range) else self._rows
         return ExactBlock(numbers, labels, rows + self.offset, self.position)
-
-
-_NO_PARTS = np.empty((0, 0))

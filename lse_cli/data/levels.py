@@ -101,7 +101,7 @@ def distinct(codes: Sequence[Ints]) -> tuple[Ints, int]:
     keys = codes[0].astype(np.int64, copy=False)
     for more in codes[1:]:
         count = int(more.max(initial=0)) + 1
-        if (int(keys.max(initial=0)) + 1) * count >> 63:
+        if (int(keys.max(initial=0)) + 1) * count >= 2**63:
             keys = pd.factorize(keys)[0]
         keys = keys * count + more
     ids, values = pd.factorize(keys)

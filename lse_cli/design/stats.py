@@ -1,4 +1,4 @@
-"""All that a fit needs of its rows: exact sums. They only add, so they merge in any order to the same bits."""
+"""All that a fit needs of its rows. The cross-products are exact, so they merge in any order to the same bits."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ class SufficientStats:
         self.log_weights = ZERO  # each block's Σ log w is a double, and their total is exact
         self._sums = [CrossSums(len(table.left), len(table.right), len(table.factors)) for table in plan.tables]
         self._pool = CrossSums(1, 1, 2)
-        self._corner_sums = CrossSums(*[len(plan.corners.features) if plan.corners else 0] * 2)
+        corners = len(plan.corners.features) if plan.corners else 0
+        self._corner_sums = CrossSums(corners, corners)
         self._pool_ids: dict[tuple[str, int], int] = {}  # of each pooled factor's levels
         self._rounding: Floats = np.zeros((2, len(plan.atoms)))  # the length of each atom's rounding, and its own
         self._weight_scales: set[Fraction] = set()
@@ -212,7 +213,8 @@ class SufficientStats:
         for (first, second), table in plan.pair_tables.items():
             left_units = [unit * root**2 for unit in feature_units[first]] if root != 1 else feature_units[first]
             total = self._by_level(table, left_units, feature_units[second])
-            *levels, left, right = nonzero = np.nonzero(total)
+            nonzero = np.nonzero(total)
+            *levels, left, right = nonzero
             by_name = dict(zip(table.factors, levels))
             cells = [
                 basis.cells[at][tuple(by_name[name] for name in plan.blocks[at].factors)] for at in (first, second)

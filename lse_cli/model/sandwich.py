@@ -16,9 +16,10 @@ from lse_cli.exact.fixed import product
 from lse_cli.exact.rational import double, root
 from lse_cli.model.covariance import Covariance, Estimates, FTest
 from lse_cli.model.influence import leverages
-from lse_cli.model.meat import Scores, Timeline, cluster_count, meat_of_clusters, meat_of_rows
+from lse_cli.model.meat import Scores, cluster_count, meat_of_clusters, meat_of_rows
 from lse_cli.model.rows import FittedRows
 from lse_cli.model.standard_errors import HC0, HC1, Clustered, NeweyWest, default_lags
+from lse_cli.model.timeline import Timeline
 
 if TYPE_CHECKING:
     from lse_cli.model.linear import LinearModel

@@ -16,8 +16,8 @@ from lse_cli.model.blue.outliers import MOST_DESCRIBED, Outlier, Outliers, outli
 from lse_cli.model.blue.variance_tests import Shape, jarque_bera, unequal_variance
 from lse_cli.model.comparisons import holm
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.meat import Timeline
 from lse_cli.model.standard_errors import Classical, Clustered, NeweyWest, default_lags
+from lse_cli.model.timeline import Timeline
 
 ALPHA = 0.05
 _SKEWED, _ALPHA_IF_SKEWED = 0.75, 0.02  # with skewed errors these tests reject about twice as often as they should

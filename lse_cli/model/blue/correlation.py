@@ -14,9 +14,10 @@ from lse_cli.formula.terms import Crossed
 from lse_cli.model.blue.finding import NOTHING, Finding, most_misstated
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.meat import Timeline, cluster_totals, newey_west
+from lse_cli.model.meat import cluster_totals
 from lse_cli.model.rows import FittedRows
 from lse_cli.model.standard_errors import NeweyWest, default_lags
+from lse_cli.model.timeline import Timeline, newey_west
 
 _FEWEST_TIMES = 4
 _LEAST_DF = 0.5

@@ -12,9 +12,10 @@ from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.covariance import FTest
 from lse_cli.model.lack_of_fit import lack_of_fit
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.meat import Timeline, meat_of_clusters
+from lse_cli.model.meat import meat_of_clusters
 from lse_cli.model.rows import FittedRows
 from lse_cli.model.standard_errors import default_lags
+from lse_cli.model.timeline import Timeline
 
 _LARGEST_LAG_ONE = 0.95  # a lag-one correlation beyond this would make the allowance for it endless
 _HEAVY_TAILS = 2  # multiplies the classical p-value: one wild error in an extreme row looks like a curve
