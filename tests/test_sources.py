@@ -218,3 +218,15 @@ def test_options_take_words_and_lone_values():
 def test_an_ordered_dictionary_keeps_its_order_when_labels_are_respelt(given, shown, labels):
     frame = pd.DataFrame({"g": pd.Categorical(given[::-1], categories=given, ordered=True)})
     assert read(frame, "g", labels=labels).levels["g"] == shown
+
+
+def test_odd_objects_are_values_or_plain_errors():
+    def column(*cells):
+        return read(pd.DataFrame({"x": pd.Series(cells, dtype=object)}), "x", roles={"with_text": True})["x"]
+
+    assert column(np.timedelta64(36, "h"), np.timedelta64("NaT", "s"), None) == [1.5, None, None]
+    assert column(np.datetime64("1970-01-03"), np.datetime64("NaT", "s")) == [2, None]
+    assert column(Decimal(1), Decimal("sNaN"), np.float32(0.1)) == [1, None, Fraction(1, 10)]
+    for cell in (10**5000, np.timedelta64(1, "M"), np.datetime64("20000-01-01"), np.timedelta64(10**15, "s")):
+        with pytest.raises(InputError, match="column 'x'"):
+            column(1, cell)

@@ -1,7 +1,7 @@
 """Raw columns from Python's own values, as in a workbook's cells or a DataFrame's columns of objects."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -17,6 +17,7 @@ from lse_cli.exact.column import WHOLE
 
 _EPOCH = datetime(1970, 1, 1)
 _MISSING_TYPES = {type(None), type(pd.NA), type(pd.NaT)}
+_NUMPY_TIMES: dict[type, Callable[[Any], Any]] = {np.datetime64: pd.Timestamp, np.timedelta64: pd.Timedelta}
 
 
 def texts_of_flags(flags: Flags, is_missing: Flags | None = None) -> Texts:
@@ -29,6 +30,12 @@ def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
     types = set(map(type, cells))
     if types <= {float, type(None)}:
         return Numbers(np.array(cells, np.float64))
+    if not types.isdisjoint(_NUMPY_TIMES):
+        try:
+            cells = [_NUMPY_TIMES[type(cell)](cell) if type(cell) in _NUMPY_TIMES else cell for cell in cells]
+        except (ValueError, OverflowError):  # as for a number of months, which is no length of time
+            return None
+        types = set(map(type, cells))
     types -= _MISSING_TYPES
     texts = {kind for kind in types if issubclass(kind, str | bool | np.bool_)}
     numbers = {kind for kind in types - texts if issubclass(kind, int | float | Decimal | np.integer | np.floating)}
@@ -53,9 +60,19 @@ def of_objects(cells: Sequence[Any], are_stored: bool) -> Raw | None:
 def _numbers(cells: list[Any], types: set[type]) -> Numbers:
     if types <= {float, np.float64} or (types <= {float, int} and not any(abs(cell) >= WHOLE for cell in cells)):
         return Numbers(np.array(cells, np.float64))
-    values = np.array([float(str(cell)) if isinstance(cell, np.floating | int) else float(cell) for cell in cells])
-    exact = [row for row, cell in enumerate(cells) if isinstance(cell, int | Decimal | np.integer)]
-    return with_remainders(values, {row: Decimal(str(cells[row])) for row in exact})
+    exact = {row: _decimal(cell) for row, cell in enumerate(cells) if isinstance(cell, int | Decimal | np.integer)}
+    # By its text, a single-precision number is its shortest decimal.
+    values = np.array(
+        [float(exact.get(row, str(cell) if isinstance(cell, np.floating) else cell)) for row, cell in enumerate(cells)]
+    )
+    return with_remainders(values, exact)
+
+
+def _decimal(cell: int | Decimal | np.integer[Any]) -> Decimal:
+    """One that float() takes: it refuses a signalling NaN, and an int beyond the doubles."""
+    if isinstance(cell, Decimal):
+        return Decimal("NaN") if cell.is_nan() else cell
+    return Decimal(int(cell))
 
 
 def with_remainders(values: Floats, exact: Mapping[int, Decimal]) -> Numbers:
