@@ -9,7 +9,7 @@ from reading import read, use_small_blocks
 
 from lse_cli.errors import LseError
 
-MARKS = ["", "NA", "N/A", "NaN", ".", "..", "-", "None", "null", "-nan", "\\N", "-999"]
+MARKS = ["", "NA", "N/A", "NaN", ".", "..", "-", "None", "null", "-nan", "\\N", "-999", "-999{0}0", "-999{0}000"]
 STRAYS = ["pending", "<0.5", "inf", "TRUE", "#REF!", "12:30", "(2.50)", "12%", "$3", "1e999", "2024-01-02", "7"]
 LABELS = [
     ["a", "b", "c d"],
@@ -28,6 +28,7 @@ LABELS = [
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%y/%m/%d", "%d-%m-%y", "%d %b %Y", "%Y%m%d"]
 OPTIONS = [
     {"na": "-999"},
+    {"na": ("-999", "1", "0", "2024-01-02")},
     {"na": ""},
     {"na": "pending"},
     {"labels": "merge"},
@@ -103,7 +104,7 @@ def awkward_table(rng):
         cells = [makers[rng.random() < share_of_second]() for _ in range(size)]
         for pool, chance in ((MARKS, 0.5), (STRAYS, 0.1)):
             if rng.random() < chance:
-                odd = rng.choice(pool)
+                odd = rng.choice(pool).format(*marks)
                 may_be_split &= not (odd == "(2.50)" and marks == ",.")
                 for row in rng.sample(range(size), rng.choice([1, 1, size // 2, size - 1])):
                     cells[row] = odd
@@ -112,7 +113,7 @@ def awkward_table(rng):
     for name in rng.sample("abc", rng.randint(1, 3)):
         roles[rng.choice(["either", "either", "either", "factors"])] += f" {name}"
     options = {name: value for option in rng.sample(OPTIONS, rng.randrange(3)) for name, value in option.items()}
-    rows = [[str(row), *cells] for row, cells in enumerate(zip(*columns))]
+    rows = [[str(row), *cells] for row, cells in enumerate(zip(*columns), 2)]  # 0 and 1 may be marks
     return AwkwardTable(rng.choice(",;\t"), rows, roles, options, may_be_split)
 
 

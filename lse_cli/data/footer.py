@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from lse_cli.data.numbers import is_number
+from lse_cli.data.remarks import RowForm
 from lse_cli.errors import listing, shorten
 
 LAST_ROWS = 14  # more than any footer has
@@ -73,14 +74,25 @@ def _are_summaries(words: list[str]) -> bool:
     return is_plain or (len(words) > 1 and not _COUNTRIES.issuperset(words))
 
 
-def is_title(cells: Sequence[str], width: int) -> bool:
-    """Of a row above a repeated header."""
-    filled = [cell for cell in cells if cell.strip()]
-    return width > 1 and len(filled) == 1 and not is_number(filled[0])
+def second_table(rows: Iterable[list[str]], form: RowForm, rows_from: Callable[[int], int]) -> str | None:
+    """What to say of a header that comes again, if it starts a second table. `rows` are those above it, going up.
 
-
-def second_table_cause(rows: int) -> str:
-    return (
-        "the header comes again, so a second table starts here. "
-        f"Save each table as a file, or use --skip-footer {rows} to read the first alone."
-    )
+    It may come directly after a row, as `cat` leaves it, but not after a gap or a title. `rows_from` counts the filled
+    rows to the end, starting so many rows above the header.
+    """
+    is_apart = False
+    for between, cells in enumerate(rows):
+        if form.is_remark(cells):
+            continue
+        filled = [cell for cell in cells if cell.strip()]
+        is_title = len(form.named) > 1 and len(filled) == 1 and not is_number(filled[0])
+        if not filled or is_title:
+            is_apart = True
+        elif is_apart:
+            return (
+                "the header comes again, so a second table starts here. "
+                f"Save each table as a file, or use --skip-footer {rows_from(between)} to read the first alone."
+            )
+        else:
+            break
+    return None

@@ -13,6 +13,7 @@ from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes
 from lse_cli.data.labels import folded
 from lse_cli.data.numbers import is_missing_mark, is_number
 from lse_cli.data.options import ReadOptions
+from lse_cli.data.remarks import RowForm, starts_remark
 from lse_cli.data.table import LayoutNotes, Names
 from lse_cli.errors import InputError, counted, listing
 
@@ -47,11 +48,6 @@ class Row:
     @property
     def is_comment(self) -> bool:
         return self.cells[0].startswith("#")
-
-    @property
-    def is_remark(self) -> bool:
-        """A comment that cannot be mistaken, and so may stand among the rows too."""
-        return self.cells[0] == "#" or self.cells[0].startswith("# ")
 
     @property
     def is_data(self) -> bool:
@@ -92,6 +88,13 @@ class Header:
     def shown(self) -> dict[int, str]:
         """The columns worth showing beside results."""
         return {position: name for position, name in enumerate(self.names.names) if position not in self.blank}
+
+    def row_form(self, may_be_short: bool) -> RowForm:
+        width, shown = len(self.names.names), self.shown
+        rows = [row for row in self.sample[:_ROWS_TO_TELL_NUMBERS] if not starts_remark(row.cells[0])]
+        fullest = max(rows, key=lambda row: row.filled).cells if rows else []
+        example = (*fullest, *[""] * width)[:width]
+        return RowForm(example, range(min(shown, default=0), max(shown, default=0) + 1), may_be_short)
 
     def refuse_data_above(self, line_word: str, lines_before: int) -> None:
         if self.above.are_surely_data:
@@ -159,8 +162,8 @@ def best_header(rows: list[Row], search: Search) -> tuple[int, Score]:
 def _starts_data(row: Row, later: list[Row], width: int) -> bool:
     """In a file without a header. A row may well start with #N/A or #ff0000."""
     if row.is_comment:
-        fits_column = is_missing_mark(row.cells[0]) or not _holds_numbers(later, 0)
-        return len(row.cells) == width and fits_column and not row.is_remark and any(map(is_number, row.cells))
+        fits_column = is_missing_mark(row.cells[0]) or not (_holds_numbers(later, 0) or starts_remark(row.cells[0]))
+        return len(row.cells) == width and fits_column and any(map(is_number, row.cells))
     return len(row.cells) == width or row.filled > 1 or row.is_data
 
 
@@ -293,7 +296,7 @@ def _unit_rows(header: Row, below: list[Row], search: Search) -> list[Row]:
         # With the wanted names in other places, this may be the true header, and the one above a title.
         moves_names = any(folded(cell) in search.wanted - {folded(header.cell(at))} for at, cell in words.items())
         is_rival = moves_names and search.wanted <= set(map(folded, row.cells))
-        return not words.keys().isdisjoint(numeric) and not recurs and not is_rival and not row.is_remark
+        return not words.keys().isdisjoint(numeric) and not recurs and not is_rival and not starts_remark(row.cells[0])
 
     while count and not all(map(is_units, below[:count])):
         count -= 1

@@ -13,7 +13,7 @@ from lse_cli import limits
 from lse_cli.data.csv.dialect import Dialect, count_lines, refuse_endless_line, refuse_zeroed_end, tidied
 from lse_cli.data.csv.quotes import find_quotes, is_surely_unquoted, unclosed
 from lse_cli.data.csv.stream import TextStream
-from lse_cli.data.footer import LAST_ROWS, is_title, second_table_cause, summary_footer
+from lse_cli.data.footer import LAST_ROWS, second_table, summary_footer
 from lse_cli.data.table import LineFault
 
 _MEGABYTE = 1 << 20
@@ -21,6 +21,7 @@ _CELLS_A_BLOCK = 500_000  # with fewer, Python's share grows; with more, the par
 _LONG_BLANK = 1 << 16
 _NEARBY_BYTES = 1 << 16  # in which a word of the footer is looked for, to see whether it is a level
 _STRIDE = 1 << 9
+_CLOSING_QUOTE = re.compile(rb'(?:[^"]++|"")*+"')
 _END_OF_FILE = b"\x1a"  # Ctrl-Z, from CP/M and DOS
 
 
@@ -83,7 +84,7 @@ class Cutter:
     def _last_cut(self, buffer: bytes, nearby: bytes) -> Iterator[Cut]:
         buffer = self._completed(buffer)
         end = self._end_of_rows(buffer)
-        end = self._before_last_rows(buffer, end, self._skip_footer or 0)
+        end = self._after_open_quote(buffer, self._before_last_rows(buffer, end, self._skip_footer or 0))
         if not (data := buffer[:end]):
             return
         if repeats_header := self._has_header(data):
@@ -133,6 +134,23 @@ class Cutter:
             end = data.rfind(b"\n", 0, quotes.opens[np.searchsorted(quotes.opens, end) - 1]) + 1
         return end
 
+    def _after_open_quote(self, buffer: bytes, end: int) -> int:
+        """The rows cannot end inside a cell of several lines."""
+        if end == len(buffer) or not self._has_quotes(buffer) or is_surely_unquoted(buffer, end, self._dialect):
+            return end
+        if (start := self._before_open_quote(buffer[:end])) == end:
+            return end
+        quotes = find_quotes(buffer[:end], self._dialect)
+        close = _CLOSING_QUOTE.match(buffer, int(quotes.opens[-1]) + 1)
+        if not close or buffer[close.end()] not in self._dialect.blank_bytes:
+            return end  # it is a stray quote, which the check of the rows reports
+        row_end = buffer.find(b"\n", close.end()) + 1
+        if not buffer[end:row_end].strip(self._dialect.blank_bytes):  # a closing quote on its own looked blank
+            return row_end
+        lines = self._dialect.filled_lines(buffer[start : self._end_of_rows(buffer)])
+        cause = "--skip-footer counts lines, and cuts into this row, which has a cell of several lines."
+        raise LineFault(count_lines(buffer, start), f"{cause} Use --skip-footer {lines} if it is part of the footer.")
+
     def _has_quotes(self, data: bytes) -> bool:
         return self._dialect.has_quotes and b'"' in data
 
@@ -142,19 +160,19 @@ class Cutter:
         return bool(header) and all(map(data.__contains__, set(header))) and header in data
 
     def _refuse_second_table(self, buffer: bytes, end: int) -> None:
-        """The header may come again directly after a row, as `cat` leaves it, but not after a gap or a title."""
-        dialect = self._dialect
-        for found in re.compile(b"(?m)^%b$" % re.escape(dialect.repeatable[0])).finditer(buffer, 0, end):
-            start, is_apart = found.start(), False
-            while start:
-                line = buffer[buffer.rfind(b"\n", 0, start - 1) + 1 : start]
-                if not line.strip(dialect.blank_bytes) or is_title(dialect.cells(line), dialect.named_width):
-                    is_apart |= not line.startswith(b"# ")
-                elif not line.startswith(b"# "):
-                    break
-                start -= len(line)
-            if is_apart and start:
-                raise LineFault(count_lines(buffer, found.start()), second_table_cause(self._rows_left(buffer[start:])))
+        for found in re.compile(b"(?m)^%b$" % re.escape(self._dialect.repeatable[0])).finditer(buffer, 0, end):
+            if cause := self._second_table(buffer, found.start()):
+                raise LineFault(count_lines(buffer, found.start()), cause)
+
+    def _second_table(self, buffer: bytes, header: int) -> str | None:
+        starts = [header]
+
+        def rows_above() -> Iterator[list[str]]:
+            while end := starts[-1]:
+                starts.append(buffer.rfind(b"\n", 0, end - 1) + 1)
+                yield self._dialect.cells(buffer[starts[-1] : end])
+
+        return second_table(rows_above(), self._dialect.form, lambda above: self._rows_left(buffer[starts[above] :]))
 
     def _rows_left(self, buffer: bytes) -> int:
         """This reads the rest of the file."""

@@ -3,12 +3,13 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from lse_cli import limits
+from lse_cli.data.remarks import RowForm
 from lse_cli.data.table import LineFault
 
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -23,11 +24,16 @@ class Dialect:
     separator: str
     has_quotes: bool  # False under --quotes none
     width: int = 0  # the fields of a row
-    named_width: int = 0  # up to the last that has a name or values. A row may leave out the rest
+    form: RowForm = field(default_factory=RowForm)
     is_padded: bool = False  # spaces follow the separators
     is_regular: bool = False  # the head has no blank, short or long rows, so that later blocks may well have none
     repeatable: tuple[bytes, ...] = ()  # the lines of the header and its units
     longest: tuple[int, ...] = ()  # the bytes of each column's longest cell in the head
+
+    @property
+    def named_width(self) -> int:
+        """Up to the last field that has a name or values. A row may leave out the rest."""
+        return self.form.named.stop
 
     @cached_property
     def blank_bytes(self) -> bytes:
@@ -44,7 +50,11 @@ class Dialect:
     def cells(self, line: bytes) -> list[str]:
         """Of one line on its own."""
         text = decoded(line).strip("\r\n").replace("\r", " ")
-        return next(self.rows([text.replace("\t", " ").strip() if self.separator == SPACES else text]), [])
+        if self.separator == SPACES:
+            text = text.replace("\t", " ").strip()
+            if text.startswith("# "):  # a remark's words are no fields
+                return [text]
+        return next(self.rows([text]), [])
 
 
 def split_rows(lines: Iterable[str], separator: str, has_quotes: bool) -> Iterator[tuple[int, list[str]]]:

@@ -33,7 +33,7 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
     quotes = find_quotes(data, dialect)
     if len(quotes.closes) and quotes.closes[-1] == len(data):
         raise unclosed(data, int(quotes.opens[-1]))
-    has_spaces = dialect.separator == SPACES
+    written, has_spaces = dialect, dialect.separator == SPACES
     if has_spaces:
         repeatable = tuple(b"\t".join(line.split()) for line in dialect.repeatable)
         data, dialect = _with_tabs(data, quotes), replace(dialect, separator="\t", repeatable=repeatable)
@@ -43,7 +43,7 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
         refuse_swallowed_rows(data, quotes, rows.spanning_fields, dialect, has_spaces)
 
     is_blank = rows.blank()
-    is_skipped = rows.remarks(may_be_whole=has_spaces)  # there, a remark's words are fields
+    is_skipped = rows.remarks(written)
     if cut.repeats_header:
         is_skipped |= rows.headers()
     is_row = ~is_skipped & (~is_blank | (dialect.width == 1))
@@ -110,11 +110,18 @@ class _Rows:
             rows = rows[may_be[self._codes[places[rows]]]]
         return is_empty | self._where(rows, lambda text: not text.strip(blank))
 
-    def remarks(self, may_be_whole: bool) -> Flags:
-        """Lines that start with `# ` and, as a rule, are not whole rows."""
-        uneven = np.flatnonzero((self.fields < self._dialect.named_width) | (self.fields > self.width) | may_be_whole)
-        candidates = uneven[self._codes[self._starts[uneven]] == ord("#")]
-        return self._where(candidates, lambda text: text[1:2] in b" \t")
+    def remarks(self, written: Dialect) -> Flags:
+        """`written` is the file's own dialect, from before any spaces became tabs."""
+        if b"#" not in self._data:
+            return np.zeros(len(self._starts), bool)
+        codes, separator = self._codes, self._dialect.separator.encode()
+        firsts = self._starts + (codes[self._starts] == ord('"'))
+        rows = np.flatnonzero(codes[firsts] == ord("#"))
+        rows = rows[np.isin(codes[firsts[rows] + 1], list(b' \t\n"' + separator))]
+        if written.separator != SPACES and self.width == self._dialect.named_width:  # pass over the rows that are full
+            may_end_empty = np.isin(codes[self._ends[rows] - 1], list(b' \t"' + separator))
+            rows = rows[may_end_empty | (self.fields[rows] != self.width)]
+        return self._where(rows, lambda text: written.form.is_remark(written.cells(text)))
 
     def headers(self) -> Flags:
         lines = self._dialect.repeatable

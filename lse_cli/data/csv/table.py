@@ -202,7 +202,7 @@ def _dialect_of(header: Header, separator: str, lines: list[bytes], options: Rea
         separator,
         has_quotes=options.quotes != "none",
         width=width,
-        named_width=max(header.shown, default=0) + 1,
+        form=header.row_form(may_be_short=options.fill),
         is_padded=separator != SPACES and f"{separator} ".encode() in first_rows and b'"' not in first_rows,
         is_regular=is_even and has_no_gaps and width > 1 and separator != SPACES,
         repeatable=tuple(lines[row.start] for row in header.repeatable if row.end == row.start + 1),

@@ -1,5 +1,6 @@
 """A sheet as a table. Its header, units and footer are found as in text, and its cells keep their stored values."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from lse_cli.data.files.origin import Origin
-from lse_cli.data.footer import LAST_ROWS, UNNAMED_VALUE, is_title, second_table_cause, summary_footer
+from lse_cli.data.footer import LAST_ROWS, UNNAMED_VALUE, second_table, summary_footer
 from lse_cli.data.formats.sheets import Sheet, Workbook, open_workbook, plain_cell
 from lse_cli.data.header import MOST_LINES, Header, Row, Search, best_header, read_header
 from lse_cli.data.labels import find_level
 from lse_cli.data.numbers import is_number
 from lse_cli.data.objects import of_objects
 from lse_cli.data.raw import Raw, spelt
+from lse_cli.data.remarks import RowForm
 from lse_cli.data.stored import StoredPiece, rows_a_block
 from lse_cli.data.table import HEAD_ROWS, ColumnRequest, Layout, LayoutNotes, LineFault, RawRows
 from lse_cli.errors import InputError, listing, shorten
@@ -33,7 +35,8 @@ class WorkbookTable:
         header.refuse_data_above("row", sheet.start[0])
         self.names, self._header, self._start = header.names, replace(header, sample=[]), sheet.start
         self._first_rows = [sheet.rows[row.start] for row in header.sample[:HEAD_ROWS]]
-        self._part = _SheetPart(origin, sheet.name, self._header, search.options.skip_footer, sheet)
+        form = header.row_form(may_be_short=True)
+        self._part = _SheetPart(origin, sheet.name, self._header, form, search.options.skip_footer, sheet)
 
     def head(self, request: ColumnRequest) -> RawRows:
         return _Rows(self._header, self._first_rows, list(range(len(self._first_rows)))).parse(request)
@@ -103,6 +106,7 @@ class _SheetPart:
     origin: Origin
     name: str
     header: Header
+    form: RowForm
     skip_footer: int | None
     loaded: Sheet | None  # kept from the search for the header until its first use
 
@@ -128,16 +132,14 @@ class _SheetPart:
         wordy = {line: _texts(cells) for line, cells in enumerate(rows) if float not in map(type, cells)}
         filled = [line for line in range(len(rows)) if line not in wordy or any(wordy[line])]
         kept = filled[: max(0, len(filled) - (self.skip_footer or 0))]
-        width, repeatable = len(self.header.shown), [row.cells for row in self.header.repeatable]
+        repeatable = [row.cells for row in self.header.repeatable]
         if repeatable:  # the names may be years
             word = next(at for at, cell in enumerate(repeatable[0]) if cell and not is_number(cell))
             wordy |= {line: _texts(rows[line]) for line in kept if rows[line][word] == repeatable[0][word]}
-        titles = {line for line, cells in wordy.items() if is_title(cells, width)}
-        remarks = {line for line in titles if "".join(wordy[line]).startswith("# ")}
-        skipped = remarks | {line for line, cells in wordy.items() if cells in repeatable}
-        for index, line in enumerate(kept):
+        skipped = {line for line, cells in wordy.items() if cells in repeatable or self.form.is_remark(_fields(cells))}
+        for line in kept:
             if line in skipped and wordy[line] in repeatable[:1]:
-                _refuse_second_table(filled, index, titles, remarks)
+                _refuse_second_table(rows, filled, line, self.form)
         if self.skip_footer != 0:
             _refuse_summaries(rows, kept, self.skip_footer or 0)
         lines = [line for line in kept if line not in skipped]
@@ -146,13 +148,18 @@ class _SheetPart:
         return lines, skipped.intersection(kept)
 
 
-def _refuse_second_table(filled: list[int], index: int, titles: set[int], remarks: set[int]) -> None:
-    """The header comes again at filled[index]. It may do so directly after a row, but not after a gap or a title."""
-    start = index
-    while start and filled[start - 1] in titles:
-        start -= 1
-    if start and not remarks.issuperset(range(filled[start - 1] + 1, filled[index])):
-        raise LineFault(filled[index], second_table_cause(len(filled) - start))
+def _fields(cells: list[str]) -> list[str]:
+    """A sheet's row ends with its last filled cell."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _refuse_second_table(rows: list[list[Any]], filled: list[int], header: int, form: RowForm) -> None:
+    rows_above = (_fields(_texts(rows[line])) for line in reversed(range(header)))
+    if cause := second_table(rows_above, form, lambda above: len(filled) - bisect_left(filled, header - above)):
+        raise LineFault(header, cause)
 
 
 def _refuse_summaries(rows: list[list[Any]], lines: list[int], skipped: int) -> None:
