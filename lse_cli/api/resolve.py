@@ -52,8 +52,6 @@ def _stacked(source: Source, factor: str, typed: list[str]) -> Source:
         raise InputError(
             f"--stack: the name '{factor}' is taken. Choose another, as in --stack {factor}2={','.join(typed)}."
         )
-    if VALUE in others:
-        raise InputError(f"--stack puts the numbers in a column '{VALUE}', and {source.name} has one. Rename it.")
     return StackedSource(source, Stack(factor, columns))
 
 

@@ -64,6 +64,14 @@ class Findings:
                 option = date_format_option(name, next(iter(periods)))
                 yield Note("periods", f"Each period of {name} is a level. For a slope in time, use {option} instead.")
 
+    def unit(self, column: str) -> str | None:
+        seen = self._evidence.seen[column]
+        if column in self.dates:
+            return "times without a date" if seen.rows(Fact.CLOCK) else "dates"
+        if column in self.signs:
+            return f"numbers with {self.signs[column]}"
+        return "numbers with no sign" if seen.rows(Fact.SIGN) or self._evidence.counts(column).unsigned else None
+
     def levels(self, column: str, categories: Sequence[str]) -> tuple[list[str], list[int]]:
         if column not in self._shown:
             self._shown[column] = self._shown_names(column)

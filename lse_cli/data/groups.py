@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from lse_cli.arrays import Floats, Ints
-from lse_cli.data.block import Block, Storage, labels_frame, numbers_frame
+from lse_cli.data.block import SINGLE_WHOLE, Block, Storage, labels_frame, numbers_frame
 from lse_cli.data.levels import Crossing, Levels, distinct, first_rows, in_given_order
 from lse_cli.data.select import RowCounts, Selected, Selection
 from lse_cli.data.source import Reading, Source
@@ -38,7 +38,8 @@ class Groups:
         self._levels: dict[str, Levels] = {}
         self._numbers: list[str] = []
         self._labels: list[str] = []
-        self._storage: Mapping[str, Storage] = {}
+        self._storage: dict[str, Storage] = {}
+        self._singles: dict[str, set[int]] = defaultdict(set)  # the groups in which single precision rounded a column
         self._tallies: dict[str, Ints] = {}  # for each group: its rows in the data, in the fit, and by reason for not
         self.counts = RowCounts()
         self.rows_without_group = 0
@@ -77,7 +78,7 @@ class Groups:
             self._tally(reason, groups[has_group & is_so])
 
         complete = selected.block
-        self._numbers, self._storage = list(complete.numbers.columns), complete.storage
+        self._numbers = list(complete.numbers.columns)
         self._labels = [name for name in complete.labels.columns if name not in self._by]
         if complete.size:
             own = groups if complete.size == block.size else groups[np.searchsorted(block.rows, complete.rows)]
@@ -90,7 +91,21 @@ class Groups:
                 columns += complete.remainders_of(self._numbers)
             self._buckets.add(own, np.stack(columns, axis=1, dtype=np.float64))
             self._tally(_IN_FIT, own)
+            self._note_storage(complete, own)
         return groups
+
+    def _note_storage(self, block: Block, groups: Ints) -> None:
+        """The precision may differ from file to file, and each group has that of its own rows."""
+        for name in block.storage.keys() & set(self._numbers):
+            self._storage[name] = replace(block.storage[name], is_single=False)
+            if block.storage[name].is_single:
+                values = block.numbers[name].to_numpy()
+                is_rounded = (values != np.rint(values)) | (np.abs(values) > SINGLE_WHOLE)
+                self._singles[name].update(np.unique(groups[is_rounded]).tolist())
+
+    def _storage_of(self, group: int) -> dict[str, Storage]:
+        singles = [name for name, groups in self._singles.items() if group in groups]
+        return self._storage | {name: replace(self._storage[name], is_single=True) for name in singles}
 
     def _tally(self, what: str, groups: Ints) -> None:
         earlier = self._tallies.get(what, np.zeros(0, np.int64))
@@ -115,8 +130,8 @@ class Groups:
                 order = list(dict.fromkeys([*own, *order]))
             names.append([shown[code] for code in codes.tolist()])
             ranks.append(np.argsort(order)[codes])
-        in_order = np.lexsort(ranks[::-1]).tolist()
-        return {int(ids[at]): ":".join(column[at] for column in names) for at in in_order}
+        crossed = _crossed_names(list(zip(*names)))
+        return {int(ids[at]): crossed[at] for at in np.lexsort(ranks[::-1]).tolist()}
 
     def __iter__(self) -> Iterator[Group]:
         in_data, in_fit = self._counted(_IN_DATA), self._counted(_IN_FIT)
@@ -125,7 +140,8 @@ class Groups:
         def group(at: int, chunks: Iterable[Floats]) -> Iterator[Group]:
             if in_data[at]:
                 reasons = Counter({reason: int(counts[at]) for reason, counts in left_out.items()})
-                yield Group(at, RowCounts(int(in_data[at]), 0, reasons), map(self._block, chunks))
+                blocks = map(partial(self._block, self._storage_of(at)), chunks)
+                yield Group(at, RowCounts(int(in_data[at]), 0, reasons), blocks)
 
         most = _VALUES_A_FETCH // (len(self._numbers) + len(self._labels) + 2)
         for start, stop in runs_of_keys(in_fit, most):
@@ -137,7 +153,7 @@ class Groups:
                 for at, records in enumerate(parts, start):
                     yield from group(at, [records] if len(records) else [])
 
-    def _block(self, records: Floats) -> Block:
+    def _block(self, storage: Mapping[str, Storage], records: Floats) -> Block:
         rows, *others = columns = np.ascontiguousarray(records.T)
         labels = {}
         for name, column in zip(self._labels, others):
@@ -147,7 +163,17 @@ class Groups:
         start, end = 1 + len(self._labels), 1 + len(self._labels) + len(self._numbers)
         numbers = numbers_frame(self._numbers, columns[start:end])
         remainders = dict(zip(self._numbers, columns[end:]))
-        return Block(numbers, labels_frame(labels, len(rows)), rows.astype(np.int64), self._storage, remainders)
+        return Block(numbers, labels_frame(labels, len(rows)), rows.astype(np.int64), storage, remainders)
+
+
+def _crossed_names(groups: list[tuple[str, ...]]) -> list[str]:
+    """As p:q. If two groups would share a name, the levels that hold a colon are quoted, as in CSV."""
+    names = list(map(":".join, groups))
+    return names if len(set(names)) == len(names) else [":".join(map(_quoted, levels)) for levels in groups]
+
+
+def _quoted(level: str) -> str:
+    return '"' + level.replace('"', '""') + '"' if ":" in level or '"' in level else level
 
 
 def _with_selected(selection: Selection, block: Block) -> tuple[Block, Selected]:

@@ -226,6 +226,8 @@ class Interpretation:
             values, remainders = read.as_numbers(survey, how.decimal_of(survey.texts))
         elif column.pattern:
             times = read.as_dates_by_pattern(survey, column.pattern, how.options.first_year)
+            if times.is_clock:
+                survey.note(Fact.CLOCK, np.flatnonzero(~np.isnan(times.seconds)))
         elif column.kind is ColumnKind.DATES:
             times = read.as_dates(survey, how.conventions.order(name), how.options.first_year, self._seen[name])
         else:

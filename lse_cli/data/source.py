@@ -53,6 +53,9 @@ class Reading(Protocol):
     @property
     def notes(self) -> Sequence[Note]: ...
 
+    def unit(self, column: str) -> str | None:
+        """In words, what a column of numbers holds, as in `numbers with $`. None if it has only zeros and gaps."""
+
     def levels(self, column: str, categories: Sequence[str]) -> tuple[list[str], list[int]]:
         """The name to show for each of some categories of a column, and their positions in order."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 from lse_cli.data.block import Block, RowText, Storage, labels_frame, numbers_frame
 from lse_cli.data.labels import sort_order
 from lse_cli.data.source import Columns, Reading, Source
+from lse_cli.data.table import Names
 from lse_cli.errors import InputError, ModelError, RowError, listing
 from lse_cli.executor import Executor
 from lse_cli.report import Note
@@ -77,9 +78,20 @@ class _StackedText:
     text: RowText
     stack: Stack
 
+    @cached_property
+    def _stacked(self) -> list[int]:
+        """Their positions. Each file may spell the names in its own way."""
+        return list(map(Names("", self.text.names).position, self.stack.columns))
+
+    @cached_property
+    def _others(self) -> list[int]:
+        return [at for at in range(len(self.text.names)) if at not in self._stacked]
+
     @property
     def names(self) -> list[str]:
-        return [*(name for name in self.text.names if name not in self.stack.columns), self.stack.factor, VALUE]
+        names, added = self.text.names, (self.stack.factor, VALUE)
+        others = [names[at] for at in self._others]
+        return [*(f"{name}_input" if name in added else name for name in others), *added]
 
     @property
     def nbytes(self) -> int:
@@ -88,9 +100,8 @@ class _StackedText:
     def cells(self, rows: int) -> Iterator[list[list[str]]]:
         stacked = self.stack.columns
         for columns in self.text.cells(max(1, rows // len(stacked))):
-            by_name = list(zip(self.text.names, columns))
-            others = [[cell for cell in cells for _ in stacked] for name, cells in by_name if name not in stacked]
-            values = [cell for row in zip(*(dict(by_name)[name] for name in stacked)) for cell in row]
+            others = [[cell for cell in columns[at] for _ in stacked] for at in self._others]
+            values = [cell for row in zip(*(columns[at] for at in self._stacked)) for cell in row]
             yield [*others, list(stacked) * len(columns[0]), values]
 
 
@@ -105,7 +116,8 @@ class StackedSource:
 
     @property
     def columns(self) -> list[str]:
-        return [*(name for name in self.source.columns if name not in self.stack.columns), self.stack.factor, VALUE]
+        gone = (*self.stack.columns, VALUE)
+        return [*(name for name in self.source.columns if name not in gone), self.stack.factor, VALUE]
 
     @property
     def _added(self) -> tuple[str, ...]:
@@ -121,6 +133,8 @@ class StackedSource:
         return self.source.progress
 
     def find_column(self, typed: str) -> str:
+        if typed != VALUE and typed in self.columns:  # as ever, an exact match wins: the file may have a Value
+            return typed
         new = {name.casefold(): name for name in self._added}
         try:
             return new.get(typed.strip().casefold()) or self.source.find_column(typed)
@@ -156,13 +170,23 @@ class StackedSource:
             with_row_numbers=columns.with_row_numbers or stack.labels_rows,
         )
         total, reading = self.source.read(own, partial(stack.apply, work), fold_stacked, executor)
-        return total, _StackedReading(reading, stack)
+        self._require_one_unit(reading)
+        hides_value = VALUE in self.source.columns and VALUE not in stack.columns and not stack.is_ragged
+        return total, _StackedReading(reading, stack, hides_value)
+
+    def _require_one_unit(self, reading: Reading) -> None:
+        """As within one column."""
+        by_unit = {unit: name for name in reversed(self.stack.columns) if (unit := reading.unit(name))}
+        if len(by_unit) > 1:
+            found = listing(f"'{name}' has {unit}" for unit, name in reversed(by_unit.items()))
+            raise InputError(f"{self.name}: these columns cannot be taken as one: {found}. Use one unit throughout.")
 
 
 @dataclass(frozen=True)
 class _StackedReading:
     reading: Reading
     stack: Stack
+    hides_value: bool  # the source has a column of that name
 
     @property
     def size(self) -> int:
@@ -175,11 +199,18 @@ class _StackedReading:
 
     @property
     def signs(self) -> Mapping[str, str]:
-        return self.reading.signs
+        signs = {name: sign for name, sign in self.reading.signs.items() if name != VALUE}
+        shared = max(self.reading.signs.get(name, "") for name in self.stack.columns)  # zeros may have none
+        return signs | {VALUE: shared} if shared else signs
 
     @property
     def notes(self) -> Sequence[Note]:
-        return self.reading.notes
+        hidden = Note("stacked_value", f"{VALUE} means the stacked numbers. The file's own column {VALUE} is not used.")
+        return [*self.reading.notes, hidden] if self.hides_value else self.reading.notes
+
+    def unit(self, column: str) -> str | None:
+        columns = self.stack.columns if column == VALUE else (column,)
+        return next(filter(None, map(self.reading.unit, columns)), None)
 
     def levels(self, column: str, categories: Sequence[str]) -> tuple[list[str], list[int]]:
         if column == ROW and self.stack.labels_rows:
