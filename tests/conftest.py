@@ -92,6 +92,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("lse_cli.model.absorb.factors._FEW_EDGES", 100)
     monkeypatch.setattr("lse_cli.model.timeline._ROWS_A_SAMPLED_TIME", 3)
     monkeypatch.setattr("lse_cli.model.timeline._VALUES_A_PERIOD", 20)
+    monkeypatch.setattr("lse_cli.model.absorb.normal_equations._MANY_COMBINATIONS", 100)
     monkeypatch.setattr("lse_cli.data.groups._VALUES_A_FETCH", 200)
 
 

@@ -74,6 +74,41 @@ def test_effects_that_are_not_identified_leave_the_residuals_of_dummies(tangle, 
     assert absorbed["observations"].residual.to_numpy() * roots == pytest.approx(residuals, abs=1e-11 * residuals.std())
 
 
+@pytest.mark.parametrize("bar, dummies", [("firm", "firm"), ("firm + year", "firm + factor(year)")])
+def test_nearly_dependent_columns_keep_their_digits(bar, dummies):
+    formula = "invest ~ value + value:(year + I(year^2) + I(year^3) + I(year^4) + I(year^5))"
+    absorbed = lse_cli.fit(f"{formula} | {bar}", FIRMS, se="hc1")["coefficients"].set_index("term")
+    expected = lse_cli.fit(f"{formula} + {dummies}", FIRMS, se="hc1")["coefficients"].set_index("term")
+    fields = ["estimate", "std_error"]
+    assert absorbed[fields].to_numpy() == close(expected.loc[absorbed.index, fields].to_numpy())
+
+
+def test_a_nearly_perfect_fit_is_not_called_perfect():
+    frame = panel(3, "random")
+    sigma = lse_cli.fit("y ~ x + factor(worker) + factor(firm)", frame)["model"].sigma[0]
+    assert lse_cli.fit("I(y + 1e12 * x) ~ x | worker + firm", frame)["model"].sigma[0] == close(sigma)
+
+
+@pytest.mark.parametrize("bar", ["worker", "worker + firm"])
+@pytest.mark.parametrize("unit", [2.0**-560, 2.0**400])
+def test_the_units_of_weights_and_columns_do_not_matter(bar, unit):
+    frame = panel(4, "random")
+    scaled = frame.assign(y=frame.y * unit, x=frame.x * unit, w=frame.w * unit)
+    reports = [lse_cli.fit(f"y ~ x | {bar}", rows, weights="w", tables=["coefficients"]) for rows in (scaled, frame)]
+    assert reports[0]["coefficients"].estimate[0] == close(reports[1]["coefficients"].estimate[0])
+
+
+def test_light_rows_that_join_heavy_groups_have_the_residuals_of_dummies():
+    cells = [(a + start, b + start, 10**10) for start in (0, 100) for a in range(3) for b in range(3)]
+    frame = pd.DataFrame([*cells, (0, 100, 1), (101, 1, 1)], columns=["a", "b", "w"])
+    frame["x"], frame["y"] = np.random.default_rng(5).integers(0, 99, (2, len(frame)))
+    absorbed, dummies = (
+        lse_cli.fit(formula, frame, weights="w", tables=["observations"])["observations"].residual.to_numpy()
+        for formula in ("y ~ x | a + b", "y ~ x + factor(a) + factor(b)")
+    )
+    assert absorbed == pytest.approx(dummies, abs=1e-12 * dummies.std())
+
+
 def test_the_bytes_do_not_change_with_the_threads(lse, table, tiny_blocks):
     path = table(panel(7, "chained").to_dict("list"))
     arguments = (

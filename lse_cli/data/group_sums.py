@@ -40,6 +40,10 @@ class GroupSums:
         return GroupSums([column[rows] for column in codes], sums_by(ids, values, count))
 
     @staticmethod
+    def counts(codes: Sequence[Ints]) -> GroupSums:
+        return GroupSums.of(codes, np.ones((1, len(codes[0]))))
+
+    @staticmethod
     def roughly(codes: Sequence[Ints], values: Floats) -> GroupSums:
         """For `joined`. Rows stay as they are if the first of them hardly repeat."""
         head = [column[:_SAMPLE_ROWS] for column in codes]

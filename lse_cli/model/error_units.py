@@ -112,7 +112,7 @@ def _renumbered_within(model: LinearModel, units: Units, partitions: Sequence[Un
 
 def _cell_counts(model: LinearModel, columns: Sequence[str]) -> GroupSums:
     def by_cell(rows: FittedRows) -> GroupSums:
-        return GroupSums.of([rows.block.labels[name] for name in columns], np.ones((1, rows.size)))
+        return GroupSums.counts([rows.block.labels[name] for name in columns])
 
     return GroupSums.total(model.scan(by_cell))
 

@@ -27,7 +27,7 @@ def conjugate_gradients(times: Operator, precondition: Operator, b: Floats, enou
     """
     x: Floats = np.zeros(len(b))
     residual, direction = b, precondition(b)
-    square = float(residual @ direction)
+    square = abs(float(residual @ direction))
     target = max(_REDUCTION**2 * square, enough**2)
     best, least = x, square
     for _ in range(_MOST_STEPS):
@@ -41,9 +41,9 @@ def conjugate_gradients(times: Operator, precondition: Operator, b: Floats, enou
         residual = residual - square / curvature * product
         preconditioned = precondition(residual)
         previous, square = square, float(residual @ preconditioned)
-        if square > patience**2 * least:
+        if abs(square) > patience**2 * least:
             break
-        if square < least:
-            best, least = x, square
+        if abs(square) < least:  # rounding can take it below zero
+            best, least = x, abs(square)
         direction = preconditioned + square / previous * direction
-    return Iterate(best, math.sqrt(abs(least)), least <= target)
+    return Iterate(best, math.sqrt(least), least <= target)

@@ -1,5 +1,6 @@
 """The effects α that minimise ‖√w·(z − Dα)‖, for the indicators D of the absorbed factors and several columns z."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
@@ -24,101 +25,124 @@ Remainder: TypeAlias = Callable[[Effects, ExactBlock], tuple[Floats, list[Ints]]
 
 # Errors in Dα, relative to the column.
 _AIM = 1e-13
+LARGEST_ERROR = 1e-10  # is accepted, where rounding keeps the solve from its aim
 _ROUNDING_OF_SUMS = 1e-14  # below this, a solve has nothing more to find
 
 _MOST_REFINEMENTS = 8
+_ROUNDER = 2.0**6  # a share of the total plus this is on a grid so coarse that all sums on it are exact
 
 
-class OneFactor:
-    """Its effects are its levels' means."""
+class NotConvergedError(ModelError):
+    def __init__(self, stats: SufficientStats) -> None:
+        cause = ", perhaps because the weights are so unequal" if stats.spec.weights else ""
+        super().__init__(f"the absorbed effects did not converge{cause}. Write a factor as a term, before the bar.")
 
-    error = _AIM
 
-    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor]) -> None:
-        self._stats, self._factors = stats, factors
-        self.connected: dict[tuple[int, int], int] = {}
+class _Solver:
+    """Weights are taken as shares of their total, so that no product with them underflows."""
+
+    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor], total_weight: float) -> None:
+        self._stats, self._factors, self._total_weight = stats, factors, total_weight
+        self.connected: dict[tuple[int, int], int] = {}  # as in Absorbed
         self.level_weights: Floats | None = None
 
+    def _shares(self, features: Features) -> Floats:
+        weights = self._stats.spec.weights
+        return (features.value(weights).doubles() if weights else np.ones(features.block.size)) / self._total_weight
+
+    def _level_sums(self, values_of: Callable[[Features], tuple[Floats, list[Ints]]], width: int) -> list[Floats]:
+        """For each factor, quantities × its ids. `values_of` gives quantities × rows, and each factor's ids."""
+
+        def by_level(features: Features) -> list[GroupSums]:
+            values, ids = values_of(features)
+            return [GroupSums.of([own], values) for own in ids]
+
+        totals: list[Floats] = [np.zeros((width, len(factor.counts))) for factor in self._factors]
+        for parts in self._stats.scan(by_level, width):
+            for part, total in zip(parts, totals):
+                part.add_to(total)
+        return totals
+
+
+class OneFactor(_Solver):
+    """Its effects are its levels' means."""
+
     def effects(self, remainder: Remainder, sizes: Floats) -> Effects:
-        def with_ones(block: ExactBlock) -> tuple[Floats, list[Ints]]:
-            columns, ids = remainder((), block)
-            return np.vstack([np.ones(block.size), columns]), ids
+        def weighted(features: Features) -> tuple[Floats, list[Ints]]:
+            columns, ids = remainder((), features.block)
+            shares = self._shares(features)
+            return np.vstack([shares, columns * shares]), ids
 
-        [sums] = _level_sums(self._stats, self._factors, with_ones, len(sizes) + 1)
-        self.level_weights, means = sums[0], sums[1:]
-        return [np.divide(means, self.level_weights, out=means, where=self.level_weights > 0)]
+        [sums] = self._level_sums(weighted, len(sizes) + 1)
+        shares, means = sums[0], sums[1:]
+        self.level_weights = shares * self._total_weight
+        return [np.divide(means, shares, out=means, where=shares > 0)]
 
 
-class SeveralFactors:
+class SeveralFactors(_Solver):
     """By iterative refinement: the normal equations are solved roughly, and what that leaves of z is summed again from
     the rows. So it is the rows, and not the solver's own arithmetic, that say when α is right."""
 
-    error = 1e-10  # the most that is accepted, where rounding keeps the solve from its aim
-    level_weights = None
+    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor], total_weight: float) -> None:
+        super().__init__(stats, factors, total_weight)
 
-    def __init__(self, stats: SufficientStats, factors: list[AbsorbedFactor]) -> None:
         def by_combination(features: Features) -> GroupSums:
-            ids = [factor.ids(features.block) for factor in factors]
-            return GroupSums.roughly(ids, _weighted(stats, features, np.ones((1, features.block.size))))
+            return GroupSums.roughly([factor.ids(features.block) for factor in factors], self._shares(features)[None])
 
-        self._stats, self._factors = stats, factors
         combined = GroupSums.joined(stats.scan(by_combination))
-        ids, [weights] = combined.keys, combined.sums
+        ids, [shares] = combined.keys, combined.sums
         pairs = list(combinations(range(len(factors)), 2))
         sets = ordered_map(lambda pair: connected_sets(ids[pair[0]], ids[pair[1]]), pairs, at_once=len(pairs) > 1)
         self.connected = dict(zip(pairs, sets, strict=True))
-        self._total_weight = weights.sum()
-        weights /= self._total_weight
-        self._equations = NormalEquations([len(factor.counts) for factor in factors], ids, weights)
+        self._equations = NormalEquations([len(factor.counts) for factor in factors], ids, shares)
+        # An error in light rows hardly shows in a weighted length, so under weights the rows are also counted alike.
+        self._ids = ids if stats.spec.weights else None
+        self._enough = _ROUNDING_OF_SUMS * math.sqrt(shares.min() / shares.mean() if stats.spec.weights else 1)
 
     def effects(self, remainder: Remainder, sizes: Floats) -> Effects:
         """`sizes` are the columns' root mean squares. Each is solved for in units of its own."""
         effects: list[Floats] = [np.zeros((len(sizes), len(factor.counts))) for factor in self._factors]
-        changes, errors = np.full((2, len(sizes)), np.nan)
+        changes, errors = np.zeros((2, len(sizes)))
         is_poorly_connected = [False] * len(sizes)  # each column finds this out alone, so that timing cannot matter
 
         def correction(sums: list[Floats], column: int) -> Solved:
-            scaled = [own[column] / self._total_weight / sizes[column] for own in sums]
-            return self._equations.solve(scaled, _ROUNDING_OF_SUMS, is_poorly_connected[column])
+            solved = self._equations.solve([own[column] for own in sums], self._enough, is_poorly_connected[column])
+            return solved._replace(length=max(solved.length, self._unweighted_length(solved.effects)))
 
         for refinement in range(_MOST_REFINEMENTS):
-            left = partial(remainder, effects if refinement else ())
-            solve = partial(correction, _level_sums(self._stats, self._factors, left, len(sizes)))
+            solve = partial(correction, self._right_sides(partial(remainder, effects if refinement else ()), sizes))
             for column, solved in enumerate(ordered_map(solve, range(len(sizes)), at_once=True)):
                 step(f"Absorbing {column + 1} of {len(sizes)}")
                 for total, more in zip(effects, solved.effects):
                     total[column] += more * sizes[column]
-                # The next change would be to this one as this was to the last.
+                # If the changes are shrinking, the next would be to this one as this was to the last.
                 rate = solved.length / changes[column] if solved.length < changes[column] else 1.0
                 errors[column], changes[column] = max(solved.length * rate, solved.residual), solved.length
                 is_poorly_connected[column] = solved.is_poorly_connected
             if (errors <= _AIM).all():
                 break
         step("Computing")
-        if not (errors <= self.error).all():
-            raise ModelError("the absorbed effects did not converge. Absorb fewer factors.")
+        if not (errors <= LARGEST_ERROR).all():
+            raise NotConvergedError(self._stats)
         return effects
 
+    def _unweighted_length(self, effects: list[Floats]) -> float:
+        if self._ids is None:
+            return 0.0
+        return math.sqrt(np.mean(np.square(sum(values.take(ids) for values, ids in zip(effects, self._ids)))))
 
-def _weighted(stats: SufficientStats, features: Features, values: Floats) -> Floats:
-    return values * features.value(stats.spec.weights).doubles() if stats.spec.weights else values
+    def _right_sides(self, left: Callable[[ExactBlock], tuple[Floats, list[Ints]]], sizes: Floats) -> list[Floats]:
+        """D'Wz of each column. Under weights it is summed in two parts, lest heavy rows' rounding swamp light rows."""
+        parts = 2 if self._stats.spec.weights else 1
 
+        def weighted(features: Features) -> tuple[Floats, list[Ints]]:
+            values, ids = left(features.block)
+            values /= sizes[:, None]
+            values *= self._shares(features)
+            if parts == 1:
+                return values, ids
+            coarse = values + _ROUNDER - _ROUNDER
+            return np.vstack([coarse, values - coarse]), ids
 
-def _level_sums(
-    stats: SufficientStats,
-    factors: list[AbsorbedFactor],
-    columns_of: Callable[[ExactBlock], tuple[Floats, list[Ints]]],
-    width: int,
-) -> list[Floats]:
-    """D'WZ: for each factor, columns × its ids."""
-
-    def by_level(features: Features) -> list[GroupSums]:
-        columns, ids = columns_of(features.block)
-        weighted = _weighted(stats, features, columns)
-        return [GroupSums.of([own], weighted) for own in ids]
-
-    totals: list[Floats] = [np.zeros((width, len(factor.counts))) for factor in factors]
-    for parts in stats.scan(by_level, width):
-        for part, total in zip(parts, totals):
-            part.add_to(total)
-    return totals
+        totals = self._level_sums(weighted, parts * len(sizes))
+        return [total.reshape(parts, len(sizes), -1).sum(axis=0) for total in totals]

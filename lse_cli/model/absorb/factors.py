@@ -38,7 +38,7 @@ class AbsorbedFactor:
             return AbsorbedFactor(columns, crossing, stats.levels[columns[0]].counts)
 
         def by_level(features: Features) -> GroupSums:
-            return GroupSums.of([features.block.labels[name] for name in columns], np.ones((1, features.block.size)))
+            return GroupSums.counts([features.block.labels[name] for name in columns])
 
         levels = GroupSums.total(stats.scan(by_level))
         ids = crossing.ids(levels.keys, adds_new=True)
@@ -74,7 +74,7 @@ def connected_sets(one: Ints, other: Ints) -> int:
     roots = np.arange(other.max() + 1)
     while (is_apart := starts != ends).any():
         starts, ends = starts[is_apart], ends[is_apart]
-        roots[np.maximum(starts, ends)] = np.minimum(starts, ends)
+        np.minimum.at(roots, np.maximum(starts, ends), np.minimum(starts, ends))
         while (roots != (higher := roots[roots])).any():
             roots = higher
         starts, ends = roots[starts], roots[ends]

@@ -20,8 +20,9 @@ from lse_cli.model.absorb.pair_inverse import PairInverse
 ByFactor: TypeAlias = dict[int, Floats]  # a value for each id of some factors
 
 _SLOW = 0.6  # a step that leaves more of the residual than this shows that the levels are poorly connected
-_LOST = 1e3  # a residual that has grown so much is following rounding errors into the null space
+_LOST = 1e8  # a residual that has grown so much is following rounding errors into the null space
 _DENSE_CELLS = 1.5  # for each combination of levels: up to here, a dense table is no larger than a sparse one
+_MANY_COMBINATIONS = 50_000  # with fewer, no table is dense, so that every pair can have its PairInverse
 
 
 class Solved(NamedTuple):
@@ -32,22 +33,23 @@ class Solved(NamedTuple):
 
 
 class NormalEquations:
-    def __init__(self, sizes: list[int], ids: list[Ints], weights: Floats) -> None:
-        """`ids` and `weights` give the Σw of each combination of levels. `sizes` may count ids that do not occur."""
+    def __init__(self, id_counts: list[int], ids: list[Ints], weights: Floats) -> None:
+        """`ids` and `weights` give the Σw of each combination of levels. Some ids may not occur."""
         from scipy import sparse  # a single factor does without it
 
-        self._largest, *self._others = order = sorted(range(len(sizes)), key=lambda factor: -sizes[factor])
-        self._ends = np.cumsum([sizes[factor] for factor in self._others])
+        self._largest, *self._others = order = sorted(range(len(id_counts)), key=lambda factor: -id_counts[factor])
+        self._ends = np.cumsum([id_counts[factor] for factor in self._others])
         self._pairs = list(combinations(order, 2))
 
         def table(pair: tuple[int, int]) -> Any:
             one, other = pair
-            cells = sparse.coo_array((weights, (ids[one], ids[other])), (sizes[one], sizes[other]))
-            return cells.toarray() if sizes[one] * sizes[other] <= _DENSE_CELLS * len(weights) else cells.tocsr()
+            cells = sparse.coo_array((weights, (ids[one], ids[other])), (id_counts[one], id_counts[other]))
+            is_dense = len(weights) > _MANY_COMBINATIONS and math.prod(cells.shape) <= _DENSE_CELLS * len(weights)
+            return cells.toarray() if is_dense else cells.tocsr()
 
         self._tables = dict(zip(self._pairs, ordered_map(table, self._pairs, at_once=len(self._pairs) > 1)))
         self._tables |= {(other, one): table.T for (one, other), table in self._tables.items()}
-        self._weights = [sums_by(own, weights[None], size)[0] for own, size in zip(ids, sizes)]
+        self._weights = [sums_by(own, weights[None], size)[0] for own, size in zip(ids, id_counts)]
         self._reciprocals: ByFactor = {at: 1 / np.where(own > 0, own, np.inf) for at, own in enumerate(self._weights)}
         self._pair_inverses: dict[tuple[int, int], PairInverse] | None = None
         self._factorising = Lock()

@@ -32,7 +32,10 @@ class PairInverse:
 
 @contextmanager
 def _one_rayon_thread() -> Iterator[None]:
-    """The library's last digits move with its own threads, and this variable is its only control of them."""
+    """The library's last digits move with its own threads, and this variable is its only control of them.
+
+    It is read once, when the library is first used in the process.
+    """
     name = "RAYON_NUM_THREADS"
     before = os.environ.get(name)
     os.environ[name] = "1"

@@ -22,7 +22,7 @@ def _counts_without_singletons(stats: SufficientStats, factors: list[AbsorbedFac
         return [np.where(factors[0].counts == 1, 0, factors[0].counts)]
 
     def by_combination(features: Features) -> GroupSums:
-        return GroupSums.of([factor.ids(features.block) for factor in factors], np.ones((1, features.block.size)))
+        return GroupSums.counts([factor.ids(features.block) for factor in factors])
 
     keys = GroupSums.joined(stats.scan(by_combination)).keys
     counts = [factor.counts.copy() for factor in factors]
