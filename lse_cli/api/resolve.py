@@ -37,11 +37,12 @@ class Resolved:
 
 
 def _crossed(find: Callable[[str], str], text: str) -> Crossed:
-    """One column, or several joined by colons."""
-    if ":" in text:
+    """One column, or several joined by : or ^, as after the bar."""
+    names = re.split("[:^]", text)
+    if len(names) > 1:
         with suppress(InputError):
             return (find(text),)
-    return tuple(dict.fromkeys(find(name.strip().strip("`")) for name in text.split(":")))
+    return tuple(dict.fromkeys(find(name.strip().strip("`")) for name in names))
 
 
 def _stacked(source: Source, factor: str, typed: list[str]) -> Source:

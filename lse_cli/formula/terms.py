@@ -1,5 +1,6 @@
 """R's algebra of terms: from `y ~ a * b` to the list a, b, a:b."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -35,6 +36,7 @@ _Terms: TypeAlias = dict[int, None]  # an ordered set of terms, each a bit set o
 
 _MOST_TERMS_BEFORE_REMOVAL = 10 * limits.MODEL_COLUMNS
 _STAND_INS = ("\0one", "\0other")  # for the dot, before the columns are known: two, so that .^2 has some to cross
+_VARYING_SLOPE = re.compile(r"\[+([^],]+)")  # fixest's id[t] and id[[t]]
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ class TypedFormula:
             parser.typed.fail(
                 parser.at - 1, "a formula has one bar. Name clusters with --cluster. lse has no instruments."
             )
+        if absorbed and (slope := _VARYING_SLOPE.match(text, parser.at)):
+            last = text[: parser.at].replace("|", "+").rpartition("+")[2].strip()
+            term = ":".join([*(f"factor({name.strip()})" for name in re.split("[:^]", last)), slope[1].strip()])
+            parser.typed.fail(parser.at, f"slopes cannot be absorbed. Put {term} among the predictors.")
         parser.end()
         if left:
             check_arithmetic(left, parser.typed)
@@ -142,9 +148,11 @@ def _factors(node: Node, typed: TypedText, place: str, by_order: bool = True) ->
     for part in walk(node):
         if isinstance(part, RowNumber):
             typed.fail(part.at, f"row() cannot go {place}. After --stack, the factor row tells the file's rows apart.")
-    for part in walk(node):
-        if isinstance(part, Dot | Number) or (isinstance(part, Call) and part.function != "factor"):
-            typed.fail(part.at, f"only the names of factors go {place}. Put {show(part, quoted)} among the predictors.")
+    for term in node.operands if isinstance(node, Chain) and node.operators[0] in "+-" else [node]:
+        for part in walk(term):
+            if isinstance(part, Dot | Number) or (isinstance(part, Call) and part.function != "factor"):
+                advice = f"Put {show(term, quoted)} among the predictors" if names_in(term) else "Leave that part out"
+                typed.fail(term.at, f"only the names of factors go {place}. {advice}.")
     algebra = _Algebra(typed, ())
     terms = algebra.terms_of(algebra.expand(node, is_alone=False), by_order)
     return tuple(dict.fromkeys(tuple(names_in(*term)) for term in terms))
@@ -157,7 +165,12 @@ def _absorbed(node: Node, typed: TypedText) -> tuple[Crossed, ...]:
             return Chain(":", tuple(substituted(operand, with_colons) for operand in part.operands), at=part.at)
         return None
 
-    return _factors(substituted(node, with_colons), typed, "after the bar", by_order=False)
+    node = substituted(node, with_colons)
+    crossings = [names_in(part) for part in walk(node) if isinstance(part, Chain) and part.operators[0] == ":"]
+    return tuple(
+        next((tuple(as_typed) for as_typed in crossings if set(as_typed) == set(factor)), factor)
+        for factor in _factors(node, typed, "after the bar", by_order=False)
+    )
 
 
 def _bits(mask: int) -> Iterable[int]:
@@ -220,7 +233,10 @@ class _Algebra:
             case Text():
                 self._typed.fail(node.at, "a column's name goes in `backticks`, and not in quotes.")
             case Call("factor", operand) if not isinstance(operand, Name):
-                self._typed.fail(operand.at, "factor() takes the name of one column.")
+                advice = f"Make {show(operand, quoted)} a column before lse reads the file."
+                if isinstance(operand, Condition):
+                    advice = f"A condition is already 1 or 0: write I({show(operand, quoted)})."
+                self._typed.fail(operand.at, f"factor() takes the name of one column. {advice}")
             case Call():
                 for argument in children(node):
                     check_arithmetic(argument, self._typed)

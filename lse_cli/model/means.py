@@ -12,7 +12,9 @@ from typing import NamedTuple
 from lse_cli import limits
 from lse_cli.core.contrasts import Contrasts
 from lse_cli.data.conditions import days_since_1970
+from lse_cli.data.dates import typed_time
 from lse_cli.design.naming import assignments, find_factor, level_position, no_such_factor
+from lse_cli.design.stats import SufficientStats
 from lse_cli.errors import InputError, ModelError, UsageError, listing, suggestion
 from lse_cli.formula.derived import derived_in, numbers_in
 from lse_cli.formula.parser import NUMBER
@@ -78,7 +80,7 @@ class Held:
                 if factor:
                     held.levels[factor] = level_position("--at", factor, model.stats.factors[factor].levels, value)
                 elif covariate:
-                    held.covariates[covariate] = _number(covariate, value, covariate in model.stats.dates)
+                    held.covariates[covariate] = _number(covariate, value, model.stats)
                 if factor or covariate:
                     break
             else:
@@ -95,12 +97,15 @@ def _refuse_inside_condition(formula: Formula, typed: str) -> None:
             raise UsageError(f"--at cannot set {typed} inside the condition {show(condition)}. Make that a column.")
 
 
-def _number(column: str, text: str, is_date: bool) -> Fraction:
-    if is_date and (days := days_since_1970(text.strip("\"' "))) is not None:
-        return days
+def _number(column: str, text: str, stats: SufficientStats) -> Fraction:
+    unit = stats.reading.unit(column) if stats.reading and column in stats.dates else None
+    typed, is_clock = text.strip("\"' "), unit == "times without a date"
+    if column in stats.dates and (time := typed_time(typed)) and time.is_clock == is_clock:
+        return days_since_1970(typed) or Fraction(0)
     if not NUMBER.fullmatch(text.strip().removeprefix("-")) or len(text) > 400:
-        example = "2024-01-31" if is_date else "2.5"
-        raise UsageError(f"--at {column} needs one {'date' if is_date else 'number'}, as in --at {column}={example}.")
+        what, example = ("date", "2024-01-31") if column in stats.dates else ("number", "2.5")
+        what, example = ("time of day", "06:15") if is_clock else (what, example)
+        raise UsageError(f"--at {column} needs one {what}, as in --at {column}={example}.")
     return Fraction(text.strip())
 
 

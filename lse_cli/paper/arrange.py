@@ -12,6 +12,7 @@ from lse_cli.paper.reports import Coefficient, Fit
 from lse_cli.report import Note
 
 _PART = re.compile(r"(?:\[[^]]*\]|[^:])+")  # of an interaction. A level may hold a colon
+_DUMMY = re.compile(r"(?:factor\((.+?)\)|(.+?))\[.*\]")
 
 
 @dataclass(frozen=True)
@@ -174,9 +175,19 @@ def _absorbed_lines(fits: Sequence[Fit], factors: list[str], labels: Labels) -> 
         label = labels.of(factor) if labels.has_own(factor) else f"{labels.of(factor)} effects"
         factors_by_label.setdefault(label, set()).add(factor)
     return [
-        Line(label, [Cell("no" if named.isdisjoint(fit.absorbed) else "yes") for fit in fits])
+        Line(label, [Cell("yes" if any(_has_effects(fit, each) for each in named) else "no") for fit in fits])
         for label, named in factors_by_label.items()
     ]
+
+
+def _has_effects(fit: Fit, factor: str) -> bool:
+    """Absorbed, or as a term of dummies."""
+
+    def factors_in(term: str) -> set[str | None]:
+        dummies = map(_DUMMY.fullmatch, _PART.findall(term))
+        return {dummy and (dummy[1] or dummy[2]) for dummy in dummies}
+
+    return factor in fit.absorbed or any(factors_in(term) == set(factor.split(":")) for term in fit.coefficients)
 
 
 def _summary_lines(fits: Sequence[Fit], choices: Choices) -> list[Line]:

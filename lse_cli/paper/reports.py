@@ -182,7 +182,9 @@ def _fits(name: str, content: Row) -> list[Fit]:
             level=level,
             coefficients=_coefficients(coefficients.get(level, [])),
             absorbed=factors,
-            clusters={factor: counts.get(factor) for factor in settings.cluster},
+            clusters={
+                factor: counts.get(factor) or counts.get(factor.replace("^", ":")) for factor in settings.cluster
+            },
             n=_value(model, "n", int),
             r_squared=_number(model, "r_squared"),
             within_r_squared=_number(model, "within_r_squared"),

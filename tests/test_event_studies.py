@@ -1,0 +1,70 @@
+"""Event studies and other panels: what the notes, plots and tables for papers say of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import close
+
+import lse_cli
+
+
+@pytest.fixture
+def panel():
+    """Odd units are treated from t = 3. `since` is the time since a treatment that every unit gets, sooner or later."""
+    frame = pd.DataFrame({"unit": np.repeat(range(40), 6), "t": np.tile(range(6), 40)})
+    frame = frame.assign(treated=frame.unit % 2, since=frame.t - 2 - frame.unit % 3, region=frame.unit // 8)
+    noise, x = np.random.default_rng(0).normal(size=(2, len(frame)))
+    return frame.assign(y=noise + frame.treated * (frame.t > 2), x=x, group=np.where(frame.treated, "yes", "no"))
+
+
+@pytest.fixture
+def paper(lse, table, tmp_path):
+    """The outcome of lse table, on a fit for each list of arguments."""
+
+    def of(frame, *fits):
+        data, paths = table(dict(frame)), [tmp_path / f"{at}.json" for at in range(len(fits))]
+        for (formula, *options), path in zip(fits, paths):
+            assert lse("fit", formula, data, *options, "-o", path).status == 0
+        return lse("table", *paths, "-f", "csv")
+
+    return of
+
+
+def test_crossed_effects_keep_the_order_that_was_typed(panel):
+    report = lse_cli.fit("y ~ x | region:t + treated:t + region^treated + t:region", panel)
+    assert list(report["absorbed"].factor) == ["region:t", "treated:t", "region:treated"]
+
+
+def test_dummies_count_as_effects_in_a_table_for_a_paper(panel, paper):
+    formulas = "y ~ x | t + group", "y ~ x + factor(t) + group", "y ~ factor(t):x + group:x"
+    out = paper(panel, *([formula] for formula in formulas)).out
+    assert "t effects,yes,yes,no" in out and "group effects,yes,yes,no" in out
+
+
+def test_clusters_are_crossed_as_after_the_bar(panel):
+    one, other = (lse_cli.fit("y ~ x", panel, cluster=f"region{sign}t") for sign in ":^")
+    assert one["coefficients"].equals(other["coefficients"]) and list(other["clusters"].levels) == [30]
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("y ~ x | t + unit[t]", "Put factor(unit):t among"),
+        ("y ~ x | unit + treated:I(t>5)", "Put treated:I(t > 5) among"),
+        ("y ~ x | 0", "Leave that part out"),
+        ("y ~ factor(t - start)", "Make t - start a column"),
+        ("y ~ factor(t > 2)", "write I(t > 2)"),
+    ],
+)
+def test_habits_from_fixest_are_told_what_to_type(lse, formula, advice):
+    assert advice in lse.error("fit", formula, "unread.csv", status=2)
+
+
+@pytest.mark.parametrize(
+    ("form", "right", "wrong"), [("2024-01-0{}", "2024-01-03", "06:15"), ("0{}:15", "03:15", "2024-01-03")]
+)
+def test_at_does_not_take_a_time_for_a_date(lse, table, panel, form, right, wrong):
+    data = table(dict(panel.assign(d=[form.format(t + 1) for t in panel.t])))
+    assert "--at d needs one" in lse.error("fit", "y ~ group + d", data, "--at", f"d={wrong}", status=2)
+    found = lse.report("fit", "y ~ group + d", data, "--at", f"d={right}").column("means", "estimate")
+    assert found == close(lse.report("fit", "y ~ group + t", data, "--at", "t=2").column("means", "estimate"), 9)
