@@ -168,6 +168,13 @@ def test_all_pairs_agree_with_scipy(lse, method):
     assert report.column("comparisons", "conf_low") == close(expected.confidence_interval().low[pairs], 7)
 
 
+def test_games_howell_does_not_depend_on_the_unit(lse):
+    options = CARS, "--compare", "games-howell", "-t", "comparisons"
+    usual = lse.report("anova1", "mpg ~ cyl", *options).column("comparisons", "p_value")
+    tiny = lse.report("anova1", "I(mpg / 1e170) ~ cyl", *options).column("comparisons", "p_value")
+    assert tiny == close(usual)
+
+
 def test_holm_steps_down_from_the_smallest_p(lse):
     report = lse.report("anova1", "weight ~ group", PLANTS, "--compare", "holm")
     raw = 2 * stats.t.sf(np.abs(report.column("comparisons", "statistic")), 27)

@@ -240,6 +240,13 @@ def test_the_delta_method_agrees_with_car(lse):
     assert "delta_method" in classical.notes
 
 
+def test_a_small_percentage_effect_keeps_its_digits(lse):
+    report = lse.report("fit", "mpg ~ wt", CARS, "--estimate", "exp(wt/1e12) - 1")
+    slope = report.row("coefficients", "wt")["estimate"]
+    assert report.column("estimates", "estimate") == close([np.expm1(slope / 1e12)])
+    assert "no value" in lse.error("fit", "mpg ~ wt", CARS, "--estimate", "exp(1000 * wt)")
+
+
 def test_a_curved_function_needs_estimable_arguments_and_a_slope(lse):
     arguments = "fit", "weight ~ group", PLANTS, "--coding", "none", "--estimate"
     assert lse(*arguments, "exp(group[trt1] - group[ctrl])").status == 0

@@ -27,6 +27,12 @@ _MOSTLY_CANCELLED = 1e-4  # a variance this small beside the two that it is the 
 _CANCELLED = 1e-14  # of two variances, what their rounding leaves when the difference has none
 _LARGEST_LOADING = 0.99999  # the integral over the shared factor needs something left for each comparison's own
 _EXACT_LOADINGS = 1e-7  # correlations reproduced this well change no printed digit
+_LOADING_STEPS = 500  # far more than any design has needed, and they cost little
+_NO_LOADING = 1e-12  # keeps uncorrelated means from dividing by zero
+_NEEDS_CELLS = (
+    "--compare games-howell uses each cell's own mean and variance, so it needs factors alone, all crossed, "
+    "as in a * b. Or use tukey."
+)
 
 _all_pairs = lru_cache(maxsize=8)(LargestT.of_all_pairs)  # families of one size share the table
 
@@ -68,11 +74,12 @@ def _pairs(label: str, count: int, control: int | None) -> tuple[Ints, Ints]:
     return later, earlier
 
 
-def _unpooled(values: Floats, variances: Floats, dfs: Floats, later: Ints, earlier: Ints) -> Estimates:
-    """Of independent means that have variances of their own, with Welch's degrees of freedom."""
+def _unpooled(values: Floats, std_errors: Floats, dfs: Floats, later: Ints, earlier: Ints) -> Estimates:
+    """Differences of independent means that have errors of their own, with Welch's degrees of freedom."""
     both = np.array([later, earlier])
-    std_errors = np.where(np.isnan(values), np.nan, np.sqrt(variances[both].sum(axis=0)))
-    return Estimates(values, std_errors, satterthwaite(variances[both], dfs[both]))
+    combined = np.hypot(*std_errors[both])  # their squares might underflow
+    shares = (std_errors[both] / np.where(combined > 0, combined, 1)) ** 2
+    return Estimates(values, np.where(np.isnan(values), np.nan, combined), satterthwaite(shares, dfs[both]))
 
 
 def group_differences(model: OneWayModel, control: int | None, is_pooled: bool) -> Differences:
@@ -82,7 +89,7 @@ def group_differences(model: OneWayModel, control: int | None, is_pooled: bool) 
     if is_pooled:
         estimates = Estimates(values, model.sigma * np.sqrt(1 / counts[later] + 1 / counts[earlier]), model.df_residual)
     else:
-        estimates = _unpooled(values, cells.deviations**2 / counts, counts - 1.0, later, earlier)
+        estimates = _unpooled(values, cells.deviations / np.sqrt(counts), counts - 1.0, later, earlier)
     loadings = np.sqrt(counts[later] / (counts[later] + counts[earlier]))
     return Differences(later, earlier, estimates, len(counts), loadings)
 
@@ -119,7 +126,7 @@ def mean_differences(
     values[~is_estimable] = np.nan
     count = len(np.union1d(later[is_estimable], earlier[is_estimable]))
     if covariance is None:
-        estimates = _unpooled(values, *_own_variances(model, means.grid, family), later, earlier)
+        estimates = _unpooled(values, *_own_errors(model, means.grid, family), later, earlier)
         return Differences(later, earlier, estimates, count, np.empty(0))
 
     components = covariance.components(relative)
@@ -144,8 +151,8 @@ def mean_differences(
     return Differences(later, earlier, Estimates(values, std_errors, df), count, correlations)
 
 
-def _own_variances(model: LinearModel, grid: ReferenceGrid, family: MeansFamily) -> tuple[Floats, Floats]:
-    """Of each mean, Σ share²·s²/n over its cells, and Satterthwaite's degrees of freedom for that."""
+def _own_errors(model: LinearModel, grid: ReferenceGrid, family: MeansFamily) -> tuple[Floats, Floats]:
+    """Of each mean, √(Σ share²·s²/n) over its cells, and Satterthwaite's degrees of freedom for that."""
     terms = model.design.terms
     if not (model.stats.plan.cell_table and all(term.is_categorical for term in terms) and not model.parent):
         raise ModelError(_NEEDS_CELLS)
@@ -159,18 +166,11 @@ def _own_variances(model: LinearModel, grid: ReferenceGrid, family: MeansFamily)
         shares = grid.shares(tuple(model.stats.plan.factors), point)
         own = np.ravel_multi_index(tuple(np.array(list(shares)).T), cells.shape)
         counts = np.maximum(cells.counts[own], 1)
-        parts = np.array(list(shares.values()), float) ** 2 * cells.deviations[own] ** 2 / counts
+        with np.errstate(under="raise"):
+            parts = np.array(list(shares.values()), float) ** 2 * cells.deviations[own] ** 2 / counts
         variances.append(parts.sum())
         dfs.append(satterthwaite(parts[:, None], counts[:, None] - 1.0)[0])
-    return np.array(variances), np.array(dfs)
-
-
-_LOADING_STEPS = 500  # each halves the error or better
-_NO_LOADING = 1e-12  # keeps uncorrelated means from dividing by zero
-_NEEDS_CELLS = (
-    "--compare games-howell uses each cell's own mean and variance, so it needs factors alone, all crossed, "
-    "as in a * b. Or use tukey."
-)
+    return np.sqrt(variances), np.array(dfs)
 
 
 def _one_factor(correlations: Floats) -> tuple[Floats, bool]:

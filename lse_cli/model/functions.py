@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Context, Decimal, DivisionByZero, InvalidOperation, Overflow, Underflow, localcontext
 from fractions import Fraction
 
-import numpy as np
-
 from lse_cli.core.contrasts import Contrasts
-from lse_cli.data.evaluate import FUNCTIONS, OPERATORS
+from lse_cli.data.evaluate import OPERATORS
 from lse_cli.errors import ModelError
 from lse_cli.exact.rational import ONE, Combination, double, linear_sum
 from lse_cli.formula.linear import Expression, NotLinearError
@@ -16,19 +15,31 @@ from lse_cli.formula.tree import Call, Chain, Name, Node, Number, Wrapped
 from lse_cli.model.base import Model
 from lse_cli.model.covariance import Covariance, Estimates
 
-_DERIVATIVES: dict[str, Callable[[float], float]] = {
-    "log": lambda x: 1 / x,
-    "log2": lambda x: 1 / (x * math.log(2)),
-    "log10": lambda x: 1 / (x * math.log(10)),
-    "log1p": lambda x: 1 / (1 + x),
-    "exp": math.exp,
-    "sqrt": lambda x: 0.5 / math.sqrt(x),
-    "abs": lambda x: x / abs(x),
-    "sin": math.cos,
-    "cos": lambda x: -math.sin(x),
-    "asin": lambda x: 1 / math.sqrt(1 - x * x),
-    "asinh": lambda x: 1 / math.hypot(1, x),
+# Far more digits than a double's, so that exp(b) − 1 keeps its own when b is small; and about a double's range.
+_PRECISE = Context(prec=60, Emin=-330, Emax=330, traps=[InvalidOperation, DivisionByZero, Overflow, Underflow])
+_LN_2, _LN_10 = _PRECISE.ln(2), _PRECISE.ln(10)
+
+_VALUE_AND_SLOPE: dict[str, Callable[[Decimal], tuple[Decimal | float, Decimal | float]]] = {
+    "log": lambda x: (x.ln(), 1 / x),
+    "log2": lambda x: (x.ln() / _LN_2, 1 / (x * _LN_2)),
+    "log10": lambda x: (x.log10(), 1 / (x * _LN_10)),
+    "log1p": lambda x: (math.log1p(x), 1 / (1 + x)),
+    "exp": lambda x: (x.exp(), x.exp()),
+    "sqrt": lambda x: (x.sqrt(), 1 / (2 * x.sqrt())),
+    "abs": lambda x: (abs(x), x / abs(x)),
+    "sin": lambda x: (math.sin(x), math.cos(x)),
+    "cos": lambda x: (math.cos(x), -math.sin(x)),
+    "asin": lambda x: (math.asin(x), 1 / (1 - x * x).sqrt()),
+    "asinh": lambda x: (math.asinh(x), 1 / math.hypot(1, x)),
 }
+
+
+def _decimal(value: Fraction) -> Decimal:
+    return _PRECISE.divide(value.numerator, value.denominator)
+
+
+def _power(base: Fraction, exponent: Fraction) -> Fraction:
+    return Fraction(_PRECISE.power(_decimal(base), _decimal(exponent))) if exponent else ONE
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class _Tangent:
     gradient: Combination
     arguments: tuple[Combination, ...] = ()  # the gradient of each thing that a curved step was applied to
 
-    def through(self, value: Fraction | float, slope: Fraction | float) -> "_Tangent":
+    def through(self, value: Decimal | float, slope: Decimal | float) -> "_Tangent":
         """The chain rule."""
         gradient = linear_sum({0: Fraction(slope)}, [self.gradient])
         return _Tangent(Fraction(value), gradient, (*self.arguments, self.gradient))
@@ -47,8 +58,8 @@ class _Tangent:
     def combined(self, symbol: str, other: "_Tangent") -> "_Tangent":
         x, y = self.value, other.value
         if symbol == "^":
-            value = Fraction(math.pow(x, y))
-            slopes = y * Fraction(math.pow(x, y - 1)), value * Fraction(math.log(x) if other.gradient else 0)
+            value = _power(x, y)
+            slopes = y * _power(x, y - 1), value * Fraction(math.log(x) if other.gradient else 0)
         else:
             value = OPERATORS[symbol](x, y)
             slopes = (1 / y, -value / y) if symbol == "/" else {"+": (ONE, ONE), "-": (ONE, -ONE), "*": (y, x)}[symbol]
@@ -70,9 +81,8 @@ def _tangent(model: Model, node: Node) -> _Tangent:
             return _Tangent(Fraction(0), {}).combined("-", inner) if sign == "-" else inner
         case Call(function, operand):
             inner = _tangent(model, operand)
-            x = float(inner.value)
-            with np.errstate(all="raise", under="ignore"):
-                return inner.through(float(FUNCTIONS.get(function, abs)(x)), _DERIVATIVES[function](x))
+            with localcontext(_PRECISE):
+                return inner.through(*_VALUE_AND_SLOPE[function](_decimal(inner.value)))
         case Chain(operators, operands):
             total = _tangent(model, operands[0])
             for symbol, operand in zip(operators, operands[1:]):

@@ -38,7 +38,7 @@ class ReferenceGrid:
         self._terms = [set(plan.factors_of(term)) for term in design.formula.terms]
         self._labels = {name: show(v) for v in design.formula.variables if (name := plan.factor_of(v))}
         self.factors = list(self._labels)
-        for name in plan.factors_in_arithmetic:
+        if name := next(iter(plan.factors_in_arithmetic), None):
             raise ModelError(f"the factor {name} is also inside a numeric term, where means cannot set it to a level.")
         # Offsets and what constraints fix ride along as a last column.
         self._by_position = transposed(
@@ -205,8 +205,10 @@ class ReferenceGrid:
         found = []
         for block in self._basis.blocks:
             occurs = self.occurs(block.factors) if len(block.factors) > 1 else None
-            for cell in self.shares(block.factors, levels) if occurs is not None else ():
-                if occurs is not None and not occurs[cell]:
+            if occurs is None:
+                continue
+            for cell in self.shares(block.factors, levels):
+                if not occurs[cell]:
                     found.append(
                         ", ".join(f"{name} = {self.levels(name)[at]}" for name, at in zip(block.factors, cell))
                     )

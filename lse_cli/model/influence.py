@@ -17,6 +17,7 @@ _LEVERAGE_ONE = 1e-22  # less than this short of 1 is the rounding of the inputs
 _LEVERAGE_ONE_IN_DOUBLES = 1e-11  # likewise for columns from which effects were absorbed
 _GROSS_OUTLIER = 1e-3  # a row that leaves less than this share of the RSS makes too much cancel in doubles
 _ONLY_ROUNDING = 1e-26  # of the RSS, left when the other rows fit perfectly
+_ONLY_ROUNDING_IN_DOUBLES = 1e-11  # likewise where effects were absorbed
 
 
 class Leverages(NamedTuple):
@@ -62,7 +63,7 @@ def influence(model: LinearModel, rows: FittedRows, known: Leverages | None = No
             own = rows.exact_square(model.residual_map, row) / (1 - rows.exact_square(model.maps.orthonormal, row))
             share_left = 1 - own / model.rss
             rss_without[row] = df * share_left if share_left > _ONLY_ROUNDING else 0.0
-    is_defined = (rss_without > (_LEVERAGE_ONE_IN_DOUBLES * df if model.absorbed else 0)) & (df > 1)
+    is_defined = (rss_without > (_ONLY_ROUNDING_IN_DOUBLES * df if model.absorbed else 0)) & (df > 1)
     studentised = standardised * np.sqrt((df - 1) / np.where(is_defined, rss_without, np.nan))
     cook = standardised**2 * leverage / one_minus_leverage / (model.df_used or np.nan)
     if model.absorbed:

@@ -77,7 +77,7 @@ class OneWayModel(Model):
 
     def group_means(self) -> Estimates:
         """With errors from the pooled σ̂."""
-        return Estimates(self.cells.means(), self.sigma / np.sqrt(self.cells.counts), self.df_residual)
+        return Estimates(self.cells.means(), self.cells.std_errors(self.sigma), self.df_residual)
 
     def overall_test(self, kind: CovarianceKind = CLASSICAL) -> FTest:
         return FTest.of(self.df_model, self.between, self.df_residual, self.variance)

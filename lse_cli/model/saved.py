@@ -120,9 +120,8 @@ def _require(condition: object) -> None:
 
 
 def _texts(values: Any) -> list[str]:
-    _require(
-        isinstance(values, list) and all(isinstance(value, str) and value.encode() is not None for value in values)
-    )
+    _require(isinstance(values, list) and all(isinstance(value, str) for value in values))
+    "".join(values).encode()  # raises on half a surrogate pair, which JSON can spell and no output can hold
     return list(values)
 
 
