@@ -68,3 +68,54 @@ def test_at_does_not_take_a_time_for_a_date(lse, table, panel, form, right, wron
     assert "--at d needs one" in lse.error("fit", "y ~ group + d", data, "--at", f"d={wrong}", status=2)
     found = lse.report("fit", "y ~ group + d", data, "--at", f"d={right}").column("means", "estimate")
     assert found == close(lse.report("fit", "y ~ group + t", data, "--at", "t=2").column("means", "estimate"), 9)
+
+
+def differences_in_differences(panel):
+    """Of the cell means, against t = 2. In a balanced panel these are the event study's estimates."""
+    means = panel.pivot_table("y", "t", "treated")
+    gaps = means[1] - means[0]
+    return list((gaps - gaps[2]).drop(2))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ factor(t):treated | unit + t",
+        "y ~ factor(t):group | unit + t",
+        "y ~ factor(t) * treated | unit",
+        "y ~ factor(t) * group | unit",
+    ],
+)
+def test_each_way_to_write_an_event_study_draws_the_same_one(panel, formula):
+    report = lse_cli.fit(formula, panel, reference="t=2", plot=True)
+    [study] = (each for each in report.figure.panels if each.title.startswith("Event study"))
+    _, estimates, zeros = study.marks
+    assert list(estimates.y) == close(differences_in_differences(panel), 12)
+    assert (list(estimates.x), list(zeros.x)) == ([0, 1, 3, 4, 5], [2])
+    assert not any("arbitrary" in note.message or "Drop" in note.message for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ factor(since) | unit + t", {"reference": "since=-1"}),
+        ("y ~ factor(since) | unit + t", {}),
+        ("y ~ factor(t) * treated", {"reference": "t=2", "where": "t != 2 | treated == 0"}),
+    ],
+)
+def test_an_event_study_that_is_not_identified_says_so(panel, formula, options):
+    assert any("arbitrary choice" in note.message for note in lse_cli.fit(formula, panel, **options).notes)
+
+
+def test_a_level_for_the_never_treated_is_no_cause_for_alarm(panel):
+    frame = panel.assign(since=np.where(panel.treated, panel.t - 3, -100))
+    report = lse_cli.fit("y ~ factor(since):treated | unit + t", frame, reference="since=-1")
+    [note] = report.notes
+    assert "[-100]:treated is 0 in every row" in note.message and "does not affect the others" in note.message
+    assert list(report["coefficients"].estimate.dropna()) == close(differences_in_differences(panel), 12)
+
+
+def test_a_table_for_a_paper_marks_the_reference_and_warns_only_of_arbitrary_estimates(panel, paper):
+    sound = paper(panel, ["y ~ factor(t):treated | unit + t", "--reference", "t=2"])
+    assert "factor(t)[2]:treated,ref." in sound.out and not sound.err
+    assert paper(panel, ["y ~ factor(since) | unit + t", "--reference", "since=-1"]).err

@@ -154,7 +154,7 @@ def _estimate(coefficient: Coefficient | None, choices: Choices) -> Cell:
     if coefficient is None:
         return Cell()
     if coefficient.estimate is None:
-        return Cell(UNDEFINED)
+        return Cell("ref." if coefficient.is_reference else UNDEFINED)
     stars = ""
     if choices.has_stars and coefficient.p_value is not None:
         stars = max((marks for limit, marks in STARS if coefficient.p_value < limit), key=len, default="")

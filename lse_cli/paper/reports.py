@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Any, TypeAlias, TypeVar
 
 from lse_cli.errors import InputError, shorten
+from lse_cli.formula.estimands import OF_A_REFERENCE, is_confounded
 from lse_cli.paper.formula_text import absorbed_in, response_of
 
 _HEAD_BYTES = 4096
@@ -23,6 +24,7 @@ class Coefficient:
     std_error: float | None
     p_value: float | None
     is_confounded: bool  # it also holds the effects of columns that have no estimate
+    is_reference: bool
 
 
 @dataclass(frozen=True)
@@ -155,12 +157,15 @@ def _settings(content: Row, level: str | None) -> Settings:
 
 def _coefficients(rows: list[Row]) -> dict[str, Coefficient]:
     coefficients = {}
+    references = {_required(row, "term", str) for row in rows if row.get("estimand") == OF_A_REFERENCE}
     for row in rows:
         term = _required(row, "term", str)
         if term in coefficients:
             raise _DamageError("term")
         figures = _number(row, "estimate"), _number(row, "std_error"), _number(row, "p_value")
-        coefficients[term] = Coefficient(*figures, is_confounded=bool(row.get("estimand")))
+        coefficients[term] = Coefficient(
+            *figures, is_confounded(_value(row, "estimand", str), references), term in references
+        )
     return coefficients
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -11,10 +12,12 @@ from lse_cli.arrays import Floats
 from lse_cli.data.block import Block, labels_frame, numbers_frame
 from lse_cli.data.levels import Levels
 from lse_cli.data.options import ReadOptions
+from lse_cli.design.matrix import Design, DesignTerm
 from lse_cli.design.naming import find_references
 from lse_cli.errors import RowError
 from lse_cli.figure import Marks, Panel
 from lse_cli.formula.tree import show
+from lse_cli.model.aliasing import baseline_columns, further_zeros, needed_zeros
 from lse_cli.model.cells import cells_of
 from lse_cli.model.covariance import Estimates
 from lse_cli.model.means import MeansSpec
@@ -28,6 +31,7 @@ from lse_cli.tables.declaration import Analysis
 MOST_NAMES = 30
 _MOST_GROUPS = 300
 _MOST_LINES = 14
+_MOST_EVENT_STUDIES = 6
 _ACROSS = 45  # the characters that fit side by side in a panel
 
 
@@ -116,30 +120,51 @@ def coefficients(analysis: Analysis) -> Panel | None:
 
 def event_studies(analysis: Analysis) -> list[Panel]:
     """For each factor(t):treated with a --reference of t: the estimates in order of t, and the reference at zero."""
-    model, panels = analysis.linear, []
+    model, panels = analysis.linear, list[Panel | None]()
     stats = model.absorbed.stats if model.absorbed else model.stats
-    dependent, columns = set(model.solution.span.dependent), model.design.columns
-    for factor, reference in find_references(stats, analysis.questions.references).items():
-        levels = stats.factors[factor].levels
-        for term in model.design.terms:
-            if stats.plan.factors_of(term.variables) != [factor] or (term.is_categorical and not model.absorbed):
-                continue
-            if len(term.columns) == len(levels) and term.columns[reference] in dependent:
-                places = list(range(len(levels)))
-            elif len(term.columns) == len(levels) - 1:
-                places = [place for place in range(len(levels)) if place != reference]
-            else:
-                continue
-            rows = [model.vocabulary.position(columns[column].name) for column in term.columns]
-            _, dots = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, rows)
-            guide = Marks("guide", np.array([-0.5, len(levels) - 0.5]), np.zeros(2))
-            zeros = sorted({reference, *(place for place, at in zip(places, term.columns) if at in dependent)})
-            label = "reference" if len(zeros) == 1 else "set to 0: the data cannot tell"
-            marks = [guide, replace(dots, x=np.array(places, float))]
-            marks.append(Marks("named", np.array(zeros, float), np.zeros(len(zeros)), label=label))
-            title = f"Event study: {term.name}, with {_percent(analysis)} intervals"
-            panels.append(Panel(title, factor, f"effect on {_response(analysis)}", marks, levels))
-    return panels
+    references, terms = find_references(stats, analysis.questions.references), model.design.terms
+    for term in terms:
+        factors = {name: variable for variable in term.variables if (name := stats.plan.factor_of(variable))}
+        time = max(sorted(factors), key=lambda name: (len(stats.factors[name].levels), name in references), default="")
+        has_baseline = len(term.variables) > 1 and not baseline_columns(model).isdisjoint(term.columns)
+        is_plain = term.is_categorical and not (model.absorbed or has_baseline)
+        if time in references and not is_plain and not any(term.variables < other.variables for other in terms):
+            levels = stats.factors[time].levels
+            for name, columns in _series(model.design, term, show(factors[time]), levels).items():
+                panels.append(_event_study(analysis, name, time, levels, references[time], columns))
+    return [panel for panel in panels if panel][:_MOST_EVENT_STUDIES]
+
+
+def _series(design: Design, term: DesignTerm, label: str, levels: list[str]) -> dict[str, dict[int, int]]:
+    """A term's column at each level of one factor: for factor(t):g, under factor(t):g[a], factor(t):g[b] and so on."""
+    series: dict[str, dict[int, int]] = {}
+    for column, (place, level) in product(term.columns, enumerate(levels)):
+        before, piece, after = f":{design.columns[column].name}:".partition(f":{label}[{level}]:")
+        if piece:
+            series.setdefault(f"{before}:{label}:{after}"[1:-1], {})[place] = column
+    return series
+
+
+def _event_study(
+    analysis: Analysis, name: str, time: str, levels: list[str], reference: int, columns: dict[int, int]
+) -> Panel | None:
+    """None unless the estimates are differences from the reference. A level that says nothing is left blank."""
+    model = analysis.linear
+    rows = {place: model.vocabulary.position(model.design.columns[at].name) for place, at in columns.items()}
+    rows = {place: row for place, row in rows.items() if model.has_estimate[row]}
+    if not rows or reference in rows or (model.design.coding == "sum" and reference not in columns):
+        return None
+    further = {*needed_zeros(model, rows.values())} & {*further_zeros(model, analysis.questions.references)}
+    zeros = sorted({reference, *(place for place, at in columns.items() if at in further)})
+    _, dots = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, [*rows.values()])
+    label = "reference" if len(zeros) == 1 else "set to 0: the data cannot tell"
+    marks = [
+        Marks("guide", np.array([-0.5, len(levels) - 0.5]), np.zeros(2)),
+        replace(dots, x=np.array([*rows], float)),
+        Marks("named", np.array(zeros, float), np.zeros(len(zeros)), label=label),
+    ]
+    title = f"Event study{', not identified' * bool(further)}: {name}, with {_percent(analysis)} intervals"
+    return Panel(title, time, f"effect on {_response(analysis)}", marks, levels)
 
 
 def _lettered(x: Floats, tops: Floats, letters: list[str | None]) -> list[Marks]:

@@ -108,9 +108,10 @@ def _draw(axes: Axes, panel: Panel) -> None:
         along.set_ticks(places, [_wrapped(panel.categories[at], 28) for at in places], **slant)  # type: ignore[arg-type]
         ends = -0.5, len(panel.categories) - 0.5
         axes.set(**({"ylim": ends[::-1]} if panel.is_sideways else {"xlim": ends}))
-    if panel.legend_title and len(handles) <= _MOST_IN_A_LEGEND:
+    is_beside = panel.legend_title or panel.categories  # inside, it would hide an interval or pass for an estimate
+    if is_beside and 0 < len(handles) <= _MOST_IN_A_LEGEND:
         axes.legend(handles, labels, title=_wrapped(panel.legend_title, 24), loc="upper left", bbox_to_anchor=(1, 1))
-    elif handles and not panel.legend_title:
+    elif handles and not is_beside:
         axes.legend(handles, labels, fontsize=8)
 
 

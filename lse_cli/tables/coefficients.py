@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lse_cli.formula.estimands import OF_A_REFERENCE
 from lse_cli.report import Column, Note
 from lse_cli.tables.declaration import GENERAL, INFERENCE, Analysis, Content, Kind, of_columns, of_rows, table
 from lse_cli.tables.inference import covariance_caption, error_notes, inference_columns
@@ -18,11 +19,13 @@ from lse_cli.tables.inference import covariance_caption, error_notes, inference_
     has_fixed_rows=True,
 )
 def coefficients(analysis: Analysis) -> Content:
-    from lse_cli.model.aliasing import estimands
+    from lse_cli.model.aliasing import baseline_columns, estimands
 
     model = analysis.linear
     estimates = model.coefficients(analysis.questions.covariance)
-    columns = [model.names, *inference_columns(estimates, analysis.questions.level), estimands(model)]
+    references = {model.design.columns[at].name for at in baseline_columns(model)}
+    meanings = [OF_A_REFERENCE if name in references else text for name, text in zip(model.names, estimands(model))]
+    columns = [model.names, *inference_columns(estimates, analysis.questions.level), meanings]
     return of_columns(columns, error_notes(analysis, estimates), covariance_caption(analysis))
 
 

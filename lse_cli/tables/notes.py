@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lse_cli.errors import counted, listing
@@ -59,36 +60,49 @@ def fit_notes(analysis: Analysis) -> list[Note]:
         notes.append(Note("perfect_fit", message))
     if analysis.kind is Kind.TWO_WAY:
         return notes + _layout_notes(analysis.linear)
-    return notes if analysis.kind is Kind.ONE_WAY else notes + _design_notes(analysis.linear) + _robust_notes(analysis)
+    return notes if analysis.kind is Kind.ONE_WAY else notes + _design_notes(analysis) + _robust_notes(analysis)
 
 
-def _design_notes(model: LinearModel) -> list[Note]:
-    from lse_cli.model.aliasing import describe_dependence, further_zeros, inflated_columns
+def _on_singular(model: LinearModel, references: Sequence[str]) -> Iterator[str]:
+    """Of three kinds of dependent column: a reference, a level that is zero arbitrarily, and the rest."""
+    from lse_cli.model import aliasing
 
-    notes, design = [], model.design
-    dependent = [design.columns[column] for column in model.solution.span.dependent]
-    if dependent and len(model.zero_references) == len(dependent):
-        names = listing((column.name for column in dependent), 3)
-        message = f"The reference, {names}, has no estimate. The other levels' are differences from it."
-        notes.append(Note("rank_deficient", message))
-    elif others := further_zeros(model):
-        message = (
-            f"X is singular even with the reference left out, so {listing(others, 3)} had to be set to 0 too. "
-            "The other levels' estimates depend on that arbitrary choice. Does every period have untreated rows?"
-        )
-        notes.append(Note("rank_deficient", message))
-    elif dependent:
-        columns = "one column has" if len(dependent) == 1 else f"{len(dependent):,} columns have"
+    design, dependent = model.design, model.solution.span.dependent
+    baseline, further = aliasing.baseline_columns(model), aliasing.further_zeros(model, references)
+    if further:
+        names = listing((design.columns[at].name for at in further), 3)
+        yield f"X is singular even with the reference left out, so {names} had to be set to 0 too."
+        yield "The other levels' estimates depend on that arbitrary choice."
+        if references and not design.has_empty_cells:
+            yield "An event study needs treated and untreated rows at the reference, and units that are never treated."
+    elif len(baseline) == 1:
+        yield f"The reference, {design.columns[min(baseline)].name}, has no estimate."
+        yield "The other levels' are differences from it."
+    elif baseline:
+        yield f"Columns at the reference, {listing(model.once(aliasing.baselines), 4)}, have no estimate."
+        yield "The other levels' are differences from them."
+    if rest := set(dependent).difference(baseline, further):
+        cause = aliasing.describe_dependence(model, {*baseline, *further}, references)
+        yield f"{'Also,' if baseline or further else 'X is singular:'} {cause}."
+    if (rest or further) and design.has_empty_cells:
+        yield "Some combinations of levels have no rows."
+    if not rest or further:
+        return
+    columns = "one column has" if len(rest) == 1 else f"{len(rest):,} columns have"
+    if (baseline or model.absorbed) and rest.isdisjoint(aliasing.needed_zeros(model, range(len(model.names)))):
+        yield f"So {columns} no estimate, which does not affect the others."
+    else:
         advice = "Use another --coding" if design.coding == "none" else "Drop a term"
-        advice += "" if model.absorbed else ", or add a --constraint"
-        cause = f"X is singular: {describe_dependence(model)}."
-        if design.has_empty_cells:
-            cause += " Some combinations of levels have no rows."
-        notes.append(
-            Note(
-                "rank_deficient", f"{cause} The data cannot separate these effects, so {columns} no estimate. {advice}."
-            )
-        )
+        yield f"The data cannot separate these effects, so {columns} no estimate."
+        yield f"{advice}." if model.absorbed else f"{advice}, or add a --constraint."
+
+
+def _design_notes(analysis: Analysis) -> list[Note]:
+    from lse_cli.model.aliasing import inflated_columns
+
+    model, notes = analysis.linear, []
+    if model.solution.span.dependent:
+        notes.append(Note("rank_deficient", " ".join(_on_singular(model, analysis.questions.references))))
     if len(inflated := inflated_columns(model)) > 1:
         changes = "Small changes" if model.absorbed else "The arithmetic is still exact, but small changes"
         message = (
