@@ -188,7 +188,7 @@ def test_connected_sets_agree_with_scipy(tiny_blocks, edges):
     for seed in range(20):
         one, other = np.random.default_rng(seed).integers(0, [[edges // 2], [25]], (2, edges))
         _, labels = connected_components(coo_array((np.ones(edges), (one, other + edges)), (edges + 25,) * 2))
-        assert connected_sets(one, other) == len(set(labels[one]))
+        assert connected_sets(one, other, (len(set(one)), len(set(other)))) == len(set(labels[one]))
 
 
 def events(gap=None):

@@ -124,7 +124,7 @@ class Exact:
         low = 0 if self.form == "integers" else _lowest_bit(values, top)
         parts = np.empty((max(1, math.ceil((top - low) / LIMB_BITS)), self.size))
         top_weight = low + LIMB_BITS * (len(parts) - 1)
-        rest = values * 2.0**-top_weight if abs(top_weight) < 1000 else np.ldexp(values, -top_weight)
+        rest = shifted(values, -top_weight)
         for part in parts[:0:-1]:
             np.rint(rest, out=part)
             rest -= part
@@ -174,6 +174,11 @@ def limbs_of(integers: list[int]) -> Floats:
     """The limbs of a few integers that are not negative, one integer a column."""
     shifts = range(0, max(integers).bit_length() or 1, LIMB_BITS)
     return np.array([[(integer >> shift) % (1 << LIMB_BITS) for integer in integers] for shift in shifts], float)
+
+
+def shifted(values: Floats, bits: int) -> Floats:
+    """values · 2^bits. A product is several times as fast as ldexp, if a double holds the power."""
+    return values * 2.0**bits if abs(bits) < 1000 else np.ldexp(values, bits)
 
 
 def _peak(values: Floats) -> float:

@@ -15,7 +15,7 @@ from lse_cli.design.basis import Basis
 from lse_cli.design.features import Features
 from lse_cli.design.matrix import Design
 from lse_cli.design.stats import SufficientStats
-from lse_cli.exact.column import Exact
+from lse_cli.exact.column import Exact, shifted
 from lse_cli.exact.rational import ONE, Combination, linear_sum, power_of_two, root
 from lse_cli.exact.rowwise import CellColumns, RowMap
 from lse_cli.formula.tree import Node
@@ -59,7 +59,7 @@ class Demeaning:
         columns, _ = self.remainder(self.latest, block)
         numbers = dict(block.numbers)
         for index, (column, exponent) in enumerate(zip(columns, np.frexp(self.sizes)[1].tolist())):
-            whole = np.rint(np.ldexp(column, _KEPT_BITS - exponent, out=column), out=column)
+            whole = np.rint(shifted(column, _KEPT_BITS - exponent), out=column)
             peak = float(max(whole.max(), -whole.min()))
             numbers[column_name(index)] = Exact.of_integers(whole, peak, power_of_two(exponent - _KEPT_BITS))
         return replace(block, numbers=numbers)

@@ -91,9 +91,13 @@ class SeveralFactors(_Solver):
 
         combined = GroupSums.joined(stats.scan(by_combination))
         ids, [shares] = combined.keys, combined.sums
+
+        def sets_of(pair: tuple[int, int]) -> int:
+            one, other = pair
+            return connected_sets(ids[one], ids[other], (factors[one].levels, factors[other].levels))
+
         pairs = list(combinations(range(len(factors)), 2))
-        sets = ordered_map(lambda pair: connected_sets(ids[pair[0]], ids[pair[1]]), pairs, at_once=len(pairs) > 1)
-        self.connected = dict(zip(pairs, sets, strict=True))
+        self.connected = dict(zip(pairs, ordered_map(sets_of, pairs, at_once=len(pairs) > 1), strict=True))
         self._equations = NormalEquations([len(factor.counts) for factor in factors], ids, shares)
         # An error in light rows hardly shows in a weighted length, so under weights the rows are also counted alike.
         self._ids = ids if stats.spec.weights else None

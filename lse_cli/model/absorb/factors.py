@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.arrays import Floats, Ints
 from lse_cli.data.block import ExactBlock
 from lse_cli.data.group_sums import GroupSums
 from lse_cli.data.levels import Crossing
@@ -56,29 +56,31 @@ class AbsorbedFactor:
         return self.crossing.ids([block.labels[name] for name in self.columns])
 
 
-def _is_tied_by_a_few(one: Ints, other: Ints, occurs: Flags) -> bool:
-    """Whether these edges alone reach and connect all the levels of the smaller factor, as they mostly do."""
-    return np.array_equal(np.bincount(other, minlength=len(occurs)) > 0, occurs) and connected_sets(one, other) == 1
-
-
-def connected_sets(one: Ints, other: Ints) -> int:
-    """Of the graph that has an edge between the two levels of each row."""
-    if one.max() < other.max():
+def connected_sets(one: Ints, other: Ints, levels: tuple[int, int]) -> int:
+    """Of the graph that has an edge between the two levels of each row. `levels` is how many each factor has."""
+    if levels[0] < levels[1]:
         one, other = other, one
-    if len(one) > _FEW_EDGES and _is_tied_by_a_few(one[:_FEW_EDGES], other[:_FEW_EDGES], np.bincount(other) > 0):
+    # Mostly the first edges alone reach and connect all the levels of the smaller factor.
+    if len(one) > _FEW_EDGES and _sets_and_reach(one[:_FEW_EDGES], other[:_FEW_EDGES]) == (1, min(levels)):
         return 1
+    return _sets_and_reach(one, other)[0]
+
+
+def _sets_and_reach(one: Ints, other: Ints) -> tuple[int, int]:
+    """The connected sets, and the levels of the smaller factor, `other`, that are in them."""
     # Each level of the larger factor only ties together those of the smaller that it occurs with.
     some_partner = np.empty(one.max() + 1, other.dtype)
     some_partner[one] = other
     starts, ends = some_partner[one], other
-    roots = np.arange(other.max() + 1)
+    roots = np.arange(other.max() + 1, dtype=other.dtype)  # with two types, minimum.at is twenty times as slow
     while (is_apart := starts != ends).any():
         starts, ends = starts[is_apart], ends[is_apart]
         np.minimum.at(roots, np.maximum(starts, ends), np.minimum(starts, ends))
         while (roots != (higher := roots[roots])).any():
             roots = higher
         starts, ends = roots[starts], roots[ends]
-    return len(np.unique(roots[np.bincount(other) > 0]))
+    reached = roots[np.bincount(other) > 0]
+    return len(np.unique(reached)), len(reached)
 
 
 @dataclass(frozen=True, eq=False)
