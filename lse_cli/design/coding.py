@@ -146,11 +146,13 @@ class Coder:
                 add_multiple(on_basis, part, math.prod(multipliers, start=ONE))
             else:
                 on_basis = part
+        names = tuple(piece.name for piece in pieces)
         return DesignColumn(
-            ":".join(piece.name for piece in pieces),
+            ":".join(names),
             on_basis,
             rounding=sum(piece.rounding for piece in pieces),
-            is_reference=any(piece.is_reference for piece in pieces),
+            pieces=names,
+            references=tuple(piece.name for piece in pieces if piece.is_reference),
         )
 
     def _nested(self, term: Term, outer: int, labels: Mapping[Node, str]) -> tuple[list[DesignColumn], _Coefficients]:

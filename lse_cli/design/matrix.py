@@ -24,7 +24,8 @@ class DesignColumn:
     on_basis: Combination
     rounding: float = 0.0  # relative to its length
     is_sum_coded: bool = False
-    is_reference: bool = False  # that of a --reference level, in a factor that has a column for every level
+    pieces: tuple[str, ...] = ()  # of its name, one for each variable: g[b] and x in g[b]:x
+    references: tuple[str, ...] = ()  # those that are a --reference, in a factor that has a column for every level
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 
 NEARLY_SINGULAR = 10**8  # a variance inflation at which doubles would have lost half their digits
 _RANK_TOLERANCE = 1e-9  # among null vectors of unit length, whose entries for indicators are simple ratios
-_PIECE = re.compile(r"(?:\[[^]]*\]|[^:])+")  # of a column's name: g[b] and x in g[b]:x. A level may hold a colon
 
 
 def elimination_order(design: Design, natural: Solution) -> list[int] | None:
@@ -50,23 +47,13 @@ def elimination_order(design: Design, natural: Solution) -> list[int] | None:
             if could_be and _is_explained(design, term, null_space, [*numeric, *postponed]):
                 postponed += term.columns
         postponed += [column for column in numeric if is_involved[column]]
-    # A column at the reference of two factors goes before one at the reference of either.
-    uses = Counter(at for term in design.terms for own in _reference_levels(design, term).values() for at in own)
-    references = [at for at, column in enumerate(design.columns) if column.is_reference and is_involved[at]]
-    references.sort(key=uses.__getitem__)
+    references = [at for at, column in enumerate(design.columns) if column.references and is_involved[at]]
+    # A column at the reference of two factors is left out sooner than one at the reference of either.
+    references.sort(key=lambda at: len(design.columns[at].references))
     last = list(dict.fromkeys([*references[::-1], *postponed[::-1]]))[::-1]
     if set(last) <= set(span.dependent):
         return None
     return [*sorted(set(span.columns).difference(last)), *last]
-
-
-def _reference_levels(design: Design, term: DesignTerm) -> dict[str, list[int]]:
-    """The term's columns at each reference level that has any, under a name such as g[b]."""
-    by_piece: dict[str, list[int]] = {}
-    for at in term.columns:
-        for piece in _PIECE.findall(design.columns[at].name):
-            by_piece.setdefault(piece, []).append(at)
-    return {piece: own for piece, own in by_piece.items() if all(design.columns[at].is_reference for at in own)}
 
 
 def _is_explained(design: Design, term: DesignTerm, null_space: Floats, excluded: list[int]) -> bool:
@@ -213,6 +200,15 @@ def needed_zeros(model: LinearModel, rows: Iterable[int]) -> list[int]:
     """The dependent columns on whose being zero the estimates of these coefficients rest."""
     moves = model.coefficient_contrasts.moves_with[[row for row in rows if model.has_estimate[row]]]
     return [column for column, is_needed in zip(model.solution.span.dependent, any_along(moves, 0)) if is_needed]
+
+
+def _reference_levels(design: Design, term: DesignTerm) -> dict[str, list[int]]:
+    """The term's columns at each reference level that has any, under a name such as g[b]."""
+    by_level: dict[str, list[int]] = {}
+    for at in term.columns:
+        for level in design.columns[at].references:
+            by_level.setdefault(level, []).append(at)
+    return by_level
 
 
 def baselines(model: LinearModel) -> dict[str, list[int]]:

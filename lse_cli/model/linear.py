@@ -200,7 +200,7 @@ class LinearModel(Model):
         dependent, columns = self.solution.span.dependent, self.design.columns
         found: set[int] = set()
         for term in self.design.terms:
-            if references := [at for at in term.columns if columns[at].is_reference and at in dependent]:
+            if references := [at for at in term.columns if columns[at].references and at in dependent]:
                 moves = Contrasts.of_columns(
                     self.solution, [at for at in term.columns if at not in references]
                 ).moves_with

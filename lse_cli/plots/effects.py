@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -137,11 +136,12 @@ def event_studies(analysis: Analysis) -> list[Panel]:
 
 def _series(design: Design, term: DesignTerm, label: str, levels: list[str]) -> dict[str, dict[int, int]]:
     """A term's column at each level of one factor: for factor(t):g, under factor(t):g[a], factor(t):g[b] and so on."""
+    places = {f"{label}[{level}]": place for place, level in enumerate(levels)}
     series: dict[str, dict[int, int]] = {}
-    for column, (place, level) in product(term.columns, enumerate(levels)):
-        before, piece, after = f":{design.columns[column].name}:".partition(f":{label}[{level}]:")
-        if piece:
-            series.setdefault(f"{before}:{label}:{after}"[1:-1], {})[place] = column
+    for column in term.columns:
+        pieces = design.columns[column].pieces
+        name = ":".join(label if piece in places else piece for piece in pieces)
+        series.setdefault(name, {}).update({places[piece]: column for piece in pieces if piece in places})
     return series
 
 
