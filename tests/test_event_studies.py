@@ -119,3 +119,33 @@ def test_a_table_for_a_paper_marks_the_reference_and_warns_only_of_arbitrary_est
     sound = paper(panel, ["y ~ factor(t):treated | unit + t", "--reference", "t=2"])
     assert "factor(t)[2]:treated,ref." in sound.out and not sound.err
     assert paper(panel, ["y ~ factor(since) | unit + t", "--reference", "since=-1"]).err
+
+
+def test_a_level_that_is_subtracted_only_in_part_is_no_reference(panel):
+    """The unit effects explain Σ factor(t)[k]:price / price, so β₃ is known only as β₃ − β₀·price₀/price₃."""
+    frame, formula = panel.assign(price=panel.t + 1), "y ~ factor(t):price | unit"
+    report = lse_cli.fit(formula, frame)
+    assert "factor(t)[3]:price - 0.25*factor(t)[0]:price" in str(report) and "arbitrary" in report.notes[0].message
+    with pytest.raises(lse_cli.LseError, match="not estimable"):
+        lse_cli.fit(formula, frame, estimate="factor(t)[3]:price - factor(t)[0]:price")
+
+
+def test_a_term_that_repeats_the_event_study_is_named_as_the_cause(panel):
+    frame = panel.assign(after=panel.treated * (panel.t > 2))
+    [note] = lse_cli.fit("y ~ after + factor(t):treated | unit + t", frame, reference="t=2").notes
+    assert "explained by after" in note.message
+
+
+def test_cell_means_beside_an_intercept_have_one_reference(panel):
+    [note] = lse_cli.fit("y ~ group:factor(t)", panel, reference="t=2").notes
+    assert note.message.startswith("The reference, group[yes]:factor(t)[2], has no estimate.")
+
+
+def test_a_sign_inside_a_name_does_not_confound_it(panel, paper):
+    assert not paper(panel, ["y ~ factor(t):I(log(region + 1) - 1) | unit + t", "--reference", "t=2"]).err
+
+
+def test_a_plain_factor_is_not_drawn_as_an_event_study(panel):
+    frame = panel.assign(kind=np.array(list("abc"))[panel.x.rank().astype(int) % 3])
+    report = lse_cli.fit("y ~ kind + x | unit + t", frame, reference="kind=b", plot=True)
+    assert not any("Event" in each.title for each in report.figure.panels)

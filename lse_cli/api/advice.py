@@ -191,7 +191,7 @@ def advice_notes(job: Job, model: LinearModel, covariance: CovarianceKind) -> li
         return [Note("fixed_nesting", message)]
     if job.command is not FIT:
         return []
-    stats = model.absorbed.stats if model.absorbed else model.stats
+    stats = model.stats_as_read
     for column, factor in stats.factors.items():
         if not (with_bar := _with_bar(job, formula, column)):
             continue

@@ -108,7 +108,8 @@ class Coder:
                 own = [replace(column, is_sum_coded=True) for column in own]
             places = range(len(columns), len(columns) + len(own))
             label = ":".join(labels[variable] for variable in term)
-            terms.append(DesignTerm(label, frozenset(term), places, is_categorical=len(factors) == len(term)))
+            has_reference = any(name in self._references for name in self._plan.factors_of(term))
+            terms.append(DesignTerm(label, frozenset(term), places, len(factors) == len(term), has_reference))
             columns += own
             for name, multipliers in reported:
                 names.append(name)

@@ -34,6 +34,7 @@ class DesignTerm:
     variables: frozenset[Node]
     columns: range
     is_categorical: bool  # all its variables are factors
+    has_reference: bool  # one of them is a factor with a --reference. With a bar, every factor has one
 
 
 @dataclass(frozen=True, eq=False)

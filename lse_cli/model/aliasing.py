@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -12,9 +12,7 @@ import numpy as np
 from lse_cli.arrays import Floats, any_along
 from lse_cli.core.contrasts import Contrasts, NonEstimablePart
 from lse_cli.core.solve import Solution
-from lse_cli.design.coding import Coder
 from lse_cli.design.matrix import Design, DesignTerm
-from lse_cli.design.naming import find_references
 from lse_cli.errors import ModelError, listing, shorten
 from lse_cli.exact.fixed import to_floats
 from lse_cli.formula.linear import pasteable
@@ -50,7 +48,7 @@ def elimination_order(design: Design, natural: Solution) -> list[int] | None:
     references = [at for at, column in enumerate(design.columns) if column.references and is_involved[at]]
     # A column at the reference of two factors is left out sooner than one at the reference of either.
     references.sort(key=lambda at: len(design.columns[at].references))
-    last = list(dict.fromkeys([*references[::-1], *postponed[::-1]]))[::-1]
+    last = [*(at for at in postponed if not design.columns[at].references), *references]
     if set(last) <= set(span.dependent):
         return None
     return [*sorted(set(span.columns).difference(last)), *last]
@@ -137,7 +135,7 @@ def aliases(model: LinearModel) -> list[Alias]:
     return found
 
 
-def _dependences(model: LinearModel, skipped: Collection[int], empty: Collection[int]) -> list[str]:
+def _dependences(model: LinearModel, skipped: Collection[int]) -> list[str]:
     """A phrase for each term that has dependent columns."""
     design, phrases = model.design, []
     term_of = {column: term.name for term in design.terms for column in term.columns}
@@ -148,7 +146,7 @@ def _dependences(model: LinearModel, skipped: Collection[int], empty: Collection
     for term, own in by_term.items():
         others = {term_of[column]: None for alias in own for column in alias.involves if column in term_of}
         causes = [name for name in others if name != term]
-        if model.absorbed and not all(alias.column in empty for alias in own):
+        if model.absorbed and not all(alias.column in model.absorbed.empty_columns for alias in own):
             causes.append("the absorbed effects")
         is_whole = len(own) == sum(name == term for name in term_of.values())
         subject = term if is_whole else own[0].name if len(own) == 1 else f"{len(own):,} columns of {term}"
@@ -164,20 +162,9 @@ def _dependences(model: LinearModel, skipped: Collection[int], empty: Collection
     return phrases
 
 
-def _empty_columns(model: LinearModel, references: Sequence[str]) -> list[int]:
-    """Those that were zero even before the absorbed effects were taken out."""
-    zeros = [at for at, column in enumerate(model.design.columns) if not column.on_basis]
-    if not (model.absorbed and zeros):
-        return []
-    stats = model.absorbed.stats
-    design = Coder(stats, find_references(stats, references)).design(stats.spec.formula, model.design.coding)
-    squares = design.products.combined([design.columns[at].on_basis for at in zeros]).squares
-    return [at for at, square in zip(zeros, squares) if not square]
-
-
-def describe_dependence(model: LinearModel, skipped: Collection[int] = (), references: Sequence[str] = ()) -> str:
-    """Of the dependent columns but those skipped. `references` are those that the model was fitted with."""
-    phrases = _dependences(model, skipped, _empty_columns(model, references))
+def describe_dependence(model: LinearModel, skipped: Collection[int] = ()) -> str:
+    """Of the dependent columns but those skipped."""
+    phrases = _dependences(model, skipped)
     return "; ".join(phrases[:3]) + (f"; and {len(phrases) - 3:,} more" if len(phrases) > 3 else "")
 
 
@@ -194,49 +181,3 @@ def inflated_columns(model: LinearModel) -> list[str]:
         if spread / gram.lengths[column] ** 2 * Fraction(inverse_diagonal[column]) > NEARLY_SINGULAR:
             names.append(design.columns[column].name)
     return names
-
-
-def needed_zeros(model: LinearModel, rows: Iterable[int]) -> list[int]:
-    """The dependent columns on whose being zero the estimates of these coefficients rest."""
-    moves = model.coefficient_contrasts.moves_with[[row for row in rows if model.has_estimate[row]]]
-    return [column for column, is_needed in zip(model.solution.span.dependent, any_along(moves, 0)) if is_needed]
-
-
-def _reference_levels(design: Design, term: DesignTerm) -> dict[str, list[int]]:
-    """The term's columns at each reference level that has any, under a name such as g[b]."""
-    by_level: dict[str, list[int]] = {}
-    for at in term.columns:
-        for level in design.columns[at].references:
-            by_level.setdefault(level, []).append(at)
-    return by_level
-
-
-def baselines(model: LinearModel) -> dict[str, list[int]]:
-    """The reference levels, with their columns, that are zero so that the rest of a term can have estimates.
-
-    A level of which only some columns are zero is none: which of them are is as arbitrary as any other choice.
-    """
-    dependent, found = set(model.solution.span.dependent), dict[str, list[int]]()
-    for term in model.design.terms if dependent else ():
-        for level, columns in _reference_levels(model.design, term).items():
-            if dependent.issuperset(columns) and not model.zero_references.isdisjoint(columns):
-                found.setdefault(level, []).extend(columns)
-    return found
-
-
-def baseline_columns(model: LinearModel) -> set[int]:
-    return {column for columns in model.once(baselines).values() for column in columns}
-
-
-def further_zeros(model: LinearModel, references: Sequence[str]) -> list[int]:
-    """The levels, beside the reference, that had to be zero for a factor with a reference to have estimates.
-
-    With a bar every factor has one. A term that has no estimate at all is explained by others, and is not among these.
-    """
-    design, dependent = model.design, set(model.solution.span.dependent)
-    stats = model.absorbed.stats if model.absorbed else model.stats
-    factors = set(stats.factors if model.absorbed else find_references(stats, references))
-    columns = (at for term in design.terms if factors & {*stats.plan.factors_of(term.variables)} for at in term.columns)
-    needed = needed_zeros(model, (model.vocabulary.position(design.columns[at].name) for at in columns))
-    explained = (at for term in design.terms if dependent.issuperset(term.columns) for at in term.columns)
-    return sorted(set(needed).difference(explained, baseline_columns(model)))

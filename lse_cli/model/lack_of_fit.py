@@ -10,8 +10,7 @@ from lse_cli.data.group_sums import sums_by
 from lse_cli.data.levels import Levels, distinct, first_rows
 from lse_cli.model.covariance import FTest
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.rows import FittedRows
-from lse_cli.model.timeline import column_origin
+from lse_cli.model.rows import FittedRows, column_origin
 
 _NOISE = 1e-24  # a mean square of scaled residuals that is only their rounding
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

@@ -29,6 +29,7 @@ from lse_cli.model.aliasing import elimination_order, not_estimable
 from lse_cli.model.base import CLASSICAL, Model
 from lse_cli.model.covariance import Covariance, Estimates, FTest, covariances_from
 from lse_cli.model.maps import RowMaps
+from lse_cli.model.references import Zeros, zeros_of
 from lse_cli.model.rows import FittedRows
 from lse_cli.model.sandwich import Sandwich
 from lse_cli.model.standard_errors import Classical, CovarianceKind
@@ -195,22 +196,18 @@ class LinearModel(Model):
         return Contrasts(self.solution_of_effects, self._functions(expressions))
 
     @cached_property
-    def zero_references(self) -> set[int]:
-        """Reference levels' columns that go without an estimate so that the rest of their term can have one."""
-        dependent, columns = self.solution.span.dependent, self.design.columns
-        found: set[int] = set()
-        for term in self.design.terms:
-            if references := [at for at in term.columns if columns[at].references and at in dependent]:
-                moves = Contrasts.of_columns(
-                    self.solution, [at for at in term.columns if at not in references]
-                ).moves_with
-                found |= {at for at in references if moves[:, dependent.index(at)].any()}
-        return found
+    def zeros(self) -> Zeros:
+        return zeros_of(self)
+
+    @property
+    def stats_as_read(self) -> SufficientStats:
+        """Before any absorbed effects were taken out."""
+        return self.absorbed.stats if self.absorbed else self.stats
 
     def require_estimable(self, contrasts: Contrasts, texts: Sequence[str]) -> Contrasts:
         for index in np.flatnonzero(~contrasts.is_estimable).tolist():
             parts = contrasts.non_estimable_parts(index)
-            if not self.zero_references.issuperset(part.column for part in parts):
+            if not self.zeros.references.issuperset(part.column for part in parts):
                 raise not_estimable(self.design, texts[index], parts, bool(self.absorbed))
         return contrasts
 

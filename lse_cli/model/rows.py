@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ import numpy as np
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.block import ExactBlock
 from lse_cli.design.features import Features
+from lse_cli.exact.column import WHOLE, Exact
+from lse_cli.exact.rational import ZERO
 from lse_cli.exact.rowwise import RowMap
 
 if TYPE_CHECKING:
@@ -53,6 +56,24 @@ class FittedRows:
     def exact_square(self, row_map: RowMap, row: int) -> Fraction:
         """The weight of one row times the squared length of what a map makes of it."""
         return row_map.squared_length(self.inputs, row) * (self._weights.at(row) if self._weights else 1)
+
+
+def sort_origin(model: Model, values: Callable[[Features], Exact], is_date: bool = False) -> Fraction:
+    """What to take off some values so that doubles tell them apart: the nearest to zero, if they are long or dates."""
+
+    def nearest_zero(features: Features) -> Fraction:
+        column = values(features)
+        return column.at(int(np.abs(column.rough_doubles()).argmin()))
+
+    nearest = model.stats.scan(nearest_zero)
+    if abs(first := next(nearest)) <= WHOLE and not is_date:
+        return ZERO
+    origin = min([first, *nearest], key=abs)
+    return origin if abs(origin) > WHOLE or is_date else ZERO
+
+
+def column_origin(model: Model, column: str) -> Fraction:
+    return sort_origin(model, lambda features: features.block.numbers[column], column in model.stats.dates)
 
 
 def uniform_hash(rows: Ints) -> Floats:

@@ -1,19 +1,16 @@
 """Scores in the order of time, whatever the order of the rows, and Newey and West's meat of them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
 
 import numpy as np
 
 from lse_cli.arrays import Floats
 from lse_cli.data.group_sums import sums_by
 from lse_cli.design.features import Features
-from lse_cli.exact.column import WHOLE, Exact
-from lse_cli.exact.rational import ZERO
 from lse_cli.executor import ordered_map
 from lse_cli.model.base import Model
 from lse_cli.model.meat import Scores
-from lse_cli.model.rows import uniform_hash
+from lse_cli.model.rows import column_origin, uniform_hash
 from lse_cli.spool import Buckets
 
 _VALUES_A_PERIOD = 1 << 18  # so many are sorted in memory at once
@@ -36,24 +33,6 @@ def newey_west(chunks: Iterable[Floats], size: int, lags: int) -> Floats:
         recent = add(scores)
     add(np.zeros((size, lags)))
     return meat / (lags + 1)
-
-
-def sort_origin(model: Model, values: Callable[[Features], Exact], is_date: bool = False) -> Fraction:
-    """What to take off some values so that doubles tell them apart: the nearest to zero, if they are long or dates."""
-
-    def nearest_zero(features: Features) -> Fraction:
-        column = values(features)
-        return column.at(int(np.abs(column.rough_doubles()).argmin()))
-
-    nearest = model.stats.scan(nearest_zero)
-    if abs(first := next(nearest)) <= WHOLE and not is_date:
-        return ZERO
-    origin = min([first, *nearest], key=abs)
-    return origin if abs(origin) > WHOLE or is_date else ZERO
-
-
-def column_origin(model: Model, column: str) -> Fraction:
-    return sort_origin(model, lambda features: features.block.numbers[column], column in model.stats.dates)
 
 
 class Timeline:

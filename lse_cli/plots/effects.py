@@ -15,13 +15,14 @@ from lse_cli.design.matrix import Design, DesignTerm
 from lse_cli.design.naming import find_references
 from lse_cli.errors import RowError
 from lse_cli.figure import Marks, Panel
-from lse_cli.formula.tree import show
-from lse_cli.model.aliasing import baseline_columns, further_zeros, needed_zeros
+from lse_cli.formula.tree import Name, show
 from lse_cli.model.cells import cells_of
 from lse_cli.model.covariance import Estimates
+from lse_cli.model.linear import LinearModel
 from lse_cli.model.means import MeansSpec
 from lse_cli.model.moments import usual_step
 from lse_cli.model.predictor import Predictor
+from lse_cli.model.references import needed_zeros
 from lse_cli.plots.sampling import Sample
 from lse_cli.report import Table
 from lse_cli.tables import means as tables
@@ -120,18 +121,27 @@ def coefficients(analysis: Analysis) -> Panel | None:
 def event_studies(analysis: Analysis) -> list[Panel]:
     """For each factor(t):treated with a --reference of t: the estimates in order of t, and the reference at zero."""
     model, panels = analysis.linear, list[Panel | None]()
-    stats = model.absorbed.stats if model.absorbed else model.stats
-    references, terms = find_references(stats, analysis.questions.references), model.design.terms
-    for term in terms:
+    stats = model.stats_as_read
+    references = find_references(stats, analysis.questions.references)
+    for term in model.design.terms:
         factors = {name: variable for variable in term.variables if (name := stats.plan.factor_of(variable))}
         time = max(sorted(factors), key=lambda name: (len(stats.factors[name].levels), name in references), default="")
-        has_baseline = len(term.variables) > 1 and not baseline_columns(model).isdisjoint(term.columns)
-        is_plain = term.is_categorical and not (model.absorbed or has_baseline)
-        if time in references and not is_plain and not any(term.variables < other.variables for other in terms):
+        if time in references and _is_event_study(model, term):
             levels = stats.factors[time].levels
             for name, columns in _series(model.design, term, show(factors[time]), levels).items():
                 panels.append(_event_study(analysis, name, time, levels, references[time], columns))
     return [panel for panel in panels if panel][:_MOST_EVENT_STUDIES]
+
+
+def _is_event_study(model: LinearModel, term: DesignTerm) -> bool:
+    """Time by treatment; or factor(time since treatment) alone, beside effects of units and periods."""
+    if any(term.variables < other.variables for other in model.design.terms):
+        return False
+    absorbed = len(model.absorbed.factors) if model.absorbed else 0
+    if len(term.variables) == 1:
+        [variable] = term.variables
+        return absorbed > 1 and not isinstance(variable, Name)
+    return not term.is_categorical or absorbed > 0 or not model.zeros.references.isdisjoint(term.columns)
 
 
 def _series(design: Design, term: DesignTerm, label: str, levels: list[str]) -> dict[str, dict[int, int]]:
@@ -154,8 +164,8 @@ def _event_study(
     rows = {place: row for place, row in rows.items() if model.has_estimate[row]}
     if not rows or reference in rows or (model.design.coding == "sum" and reference not in columns):
         return None
-    further = {*needed_zeros(model, rows.values())} & {*further_zeros(model, analysis.questions.references)}
-    zeros = sorted({reference, *(place for place, at in columns.items() if at in further)})
+    arbitrary = needed_zeros(model, columns.values()).intersection(model.zeros.arbitrary)
+    zeros = sorted({reference, *(place for place, at in columns.items() if at in arbitrary)})
     _, dots = _dots(model.coefficients(analysis.questions.covariance), analysis.questions.level, [*rows.values()])
     label = "reference" if len(zeros) == 1 else "set to 0: the data cannot tell"
     marks = [
@@ -163,7 +173,7 @@ def _event_study(
         replace(dots, x=np.array([*rows], float)),
         Marks("named", np.array(zeros, float), np.zeros(len(zeros)), label=label),
     ]
-    title = f"Event study{', not identified' * bool(further)}: {name}, with {_percent(analysis)} intervals"
+    title = f"Event study{', not identified' * bool(arbitrary)}: {name}, with {_percent(analysis)} intervals"
     return Panel(title, time, f"effect on {_response(analysis)}", marks, levels)
 
 

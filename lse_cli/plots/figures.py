@@ -75,7 +75,7 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
     assert options
     cluster = next((factor for factor in options.clusters if len(factor) == 1), None)
     sample = sample_rows(model, options.time, cluster[0] if cluster else None)
-    named = [outlier.row for outlier in found.found.named_rows]
+    named = [outlier.row for outlier in found.of_residuals.named_rows]
     evidence = {
         "linear_mean": residuals.against_fitted(sample, named),
         "constant_variance": residuals.spread(sample, named),
@@ -83,7 +83,7 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
         "normality": residuals.normal_quantile(sample, model.n),
         "outliers": residuals.leverage(sample, named) if named else None,
     }
-    correlation = found.found.correlation.finding
+    correlation = found.of_residuals.correlation.finding
     if cluster and not (options.time and (not correlation or correlation.remedy == "hac")):
         evidence["uncorrelated"] = residuals.against_cluster_mates(model, sample, cluster)
     panels = [
@@ -91,7 +91,7 @@ def _of_gauss_markov(analysis: Analysis) -> tuple[Sample, list[Panel | None]]:
     ]
     chosen_by = found.transformation.profile if found.transformation else None
     profile = _box_cox(chosen_by) if chosen_by else None
-    return sample, [*panels, profile, None if found.found.contradicted else _rivals(analysis)]
+    return sample, [*panels, profile, None if found.of_residuals.contradicted else _rivals(analysis)]
 
 
 def _box_cox(profile: BoxCox) -> Panel:

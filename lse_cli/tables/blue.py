@@ -66,7 +66,7 @@ def _cautions(analysis: Analysis) -> Iterator[Note]:
 
 
 def _outlying_rows(analysis: Analysis) -> Sequence[Sequence[Value]]:
-    rows = diagnosis(analysis).found.rows
+    rows = diagnosis(analysis).of_residuals.rows
     return rows.listed if rows else []
 
 
@@ -128,7 +128,7 @@ def rivals(analysis: Analysis) -> Content:
                 f"{names[ratios.argmin()]}. Fit it with --weights set to 1 over the variance."
             )
             notes.append(Note("not_best", message))
-    faults = diagnosis(analysis).found.contradicted
+    faults = diagnosis(analysis).of_residuals.contradicted
     if analysis.questions.blue and analysis.questions.blue.variance:  # the ratios are then under that variance
         faults = [fault for fault in faults if fault is not Fault.UNEQUAL_VARIANCE]
     if not faults:

@@ -19,11 +19,11 @@ from lse_cli.tables.inference import covariance_caption, error_notes, inference_
     has_fixed_rows=True,
 )
 def coefficients(analysis: Analysis) -> Content:
-    from lse_cli.model.aliasing import baseline_columns, estimands
+    from lse_cli.model.aliasing import estimands
 
     model = analysis.linear
     estimates = model.coefficients(analysis.questions.covariance)
-    references = {model.design.columns[at].name for at in baseline_columns(model)}
+    references = {model.design.columns[at].name for at in model.zeros.references}
     meanings = [OF_A_REFERENCE if name in references else text for name, text in zip(model.names, estimands(model))]
     columns = [model.names, *inference_columns(estimates, analysis.questions.level), meanings]
     return of_columns(columns, error_notes(analysis, estimates), covariance_caption(analysis))

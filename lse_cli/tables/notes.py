@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from lse_cli.errors import counted, listing
@@ -60,36 +60,32 @@ def fit_notes(analysis: Analysis) -> list[Note]:
         notes.append(Note("perfect_fit", message))
     if analysis.kind is Kind.TWO_WAY:
         return notes + _layout_notes(analysis.linear)
-    return notes if analysis.kind is Kind.ONE_WAY else notes + _design_notes(analysis) + _robust_notes(analysis)
+    return notes if analysis.kind is Kind.ONE_WAY else notes + _design_notes(analysis.linear) + _robust_notes(analysis)
 
 
-def _on_singular(model: LinearModel, references: Sequence[str]) -> Iterator[str]:
-    """Of three kinds of dependent column: a reference, a level that is zero arbitrarily, and the rest."""
-    from lse_cli.model import aliasing
+def _on_singular(model: LinearModel) -> Iterator[str]:
+    from lse_cli.model.aliasing import describe_dependence
+    from lse_cli.model.references import needed_zeros
 
-    design, dependent = model.design, model.solution.span.dependent
-    baseline, further = aliasing.baseline_columns(model), aliasing.further_zeros(model, references)
-    if further:
-        names = listing((design.columns[at].name for at in further), 3)
-        yield f"X is singular even with the reference left out, so {names} had to be set to 0 too."
-        yield "The other levels' estimates depend on that arbitrary choice."
-        if references and not design.has_empty_cells:
-            yield "An event study needs treated and untreated rows at the reference, and units that are never treated."
-    elif len(baseline) == 1:
-        yield f"The reference, {design.columns[min(baseline)].name}, has no estimate."
+    design, zeros = model.design, model.zeros
+    if zeros.references and not zeros.arbitrary:
+        if len(zeros.references) == 1:
+            yield f"The reference, {design.columns[min(zeros.references)].name}, has no estimate."
+        else:
+            yield f"The columns at {listing(zeros.reference_names, 4)} are the reference, and have no estimate."
         yield "The other levels' are differences from it."
-    elif baseline:
-        yield f"Columns at the reference, {listing(model.once(aliasing.baselines), 4)}, have no estimate."
-        yield "The other levels' are differences from them."
-    if rest := set(dependent).difference(baseline, further):
-        cause = aliasing.describe_dependence(model, {*baseline, *further}, references)
-        yield f"{'Also,' if baseline or further else 'X is singular:'} {cause}."
-    if (rest or further) and design.has_empty_cells:
-        yield "Some combinations of levels have no rows."
-    if not rest or further:
+    if not (zeros.arbitrary or zeros.others):
         return
-    columns = "one column has" if len(rest) == 1 else f"{len(rest):,} columns have"
-    if (baseline or model.absorbed) and rest.isdisjoint(aliasing.needed_zeros(model, range(len(model.names)))):
+    opening = "Also," if zeros.references and not zeros.arbitrary else "X is singular:"
+    yield f"{opening} {describe_dependence(model, zeros.references)}."
+    if design.has_empty_cells:
+        yield "Some combinations of levels have no rows."
+    columns = "one column has" if len(zeros.others) == 1 else f"{len(zeros.others):,} columns have"
+    is_harmless = zeros.others.isdisjoint(needed_zeros(model, range(len(design.columns))))
+    if zeros.arbitrary:
+        names = listing((design.columns[at].name for at in zeros.arbitrary), 3)
+        yield f"So {names} had to be set to 0, and the other levels' estimates depend on that arbitrary choice."
+    elif (zeros.references or model.absorbed) and is_harmless:
         yield f"So {columns} no estimate, which does not affect the others."
     else:
         advice = "Use another --coding" if design.coding == "none" else "Drop a term"
@@ -97,12 +93,12 @@ def _on_singular(model: LinearModel, references: Sequence[str]) -> Iterator[str]
         yield f"{advice}." if model.absorbed else f"{advice}, or add a --constraint."
 
 
-def _design_notes(analysis: Analysis) -> list[Note]:
+def _design_notes(model: LinearModel) -> list[Note]:
     from lse_cli.model.aliasing import inflated_columns
 
-    model, notes = analysis.linear, []
+    notes = []
     if model.solution.span.dependent:
-        notes.append(Note("rank_deficient", " ".join(_on_singular(model, analysis.questions.references))))
+        notes.append(Note("rank_deficient", " ".join(_on_singular(model))))
     if len(inflated := inflated_columns(model)) > 1:
         changes = "Small changes" if model.absorbed else "The arithmetic is still exact, but small changes"
         message = (

@@ -91,6 +91,7 @@ class Absorbed:
     response: Node
     tss: Fraction  # of the response itself, about its mean
     explain_response: bool
+    empty_columns: set[int]  # those that were zero before anything was taken out
     level_weights: Floats | None  # Σw in each level, if there is only one factor
     stats: SufficientStats  # of the columns before anything was taken out
 

@@ -42,8 +42,8 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
     all_rows = stats.size
     stats, factors = without_singletons(stats, [AbsorbedFactor.of(stats, each) for each in stats.spec.formula.absorbed])
     # Where the effects explain the sum of a term's columns, the first level's goes, as it would in dummies.
-    baselines = dict.fromkeys(stats.factors, 0) | find_references(stats, references)
-    design = Coder(stats, baselines).design(stats.spec.formula, coding)
+    reference_levels = dict.fromkeys(stats.factors, 0) | find_references(stats, references)
+    design = Coder(stats, reference_levels).design(stats.spec.formula, coding)
     total_weight = design.gram.product(design.constant_column, design.constant_column)
     demeaning, columns = centred_columns(stats, design, factors), solved_columns(design)
     from_inputs = design.gram.rounding[columns] * _root_mean_squares(design.gram, total_weight)[columns]
@@ -73,6 +73,7 @@ def fit_absorbed(stats: SufficientStats, coding: str = "treatment", references: 
         response=stats.spec.response,
         tss=design.gram.spread(design.response_column, design.constant_column),
         explain_response=bool(is_explained[-1]),
+        empty_columns={at for at in columns if not design.gram.product(at, at)},
         level_weights=solver.level_weights,
         stats=stats,
     )

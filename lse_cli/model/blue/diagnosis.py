@@ -17,7 +17,7 @@ _EXOGENEITY = Assessment(Status.UNTESTABLE, effect="residuals cannot show it; it
 class Diagnosis:
     conditions: dict[str, Assessment]
     advice: dict[str, str]  # commands, by condition
-    found: ResidualConditions
+    of_residuals: ResidualConditions
     transformation: Transformation | None
     verdict: str
 

@@ -27,8 +27,7 @@ from lse_cli.model.blue.finding import added_up
 from lse_cli.model.blue.options import BlueOptions
 from lse_cli.model.blue.rival_file import RivalFile
 from lse_cli.model.linear import LinearModel
-from lse_cli.model.rows import FittedRows
-from lse_cli.model.timeline import sort_origin
+from lse_cli.model.rows import FittedRows, sort_origin
 
 LEAST_SQUARES, FILE, GLS = "least_squares", "file", "gls"
 _UNBIASED = 1e-6  # lets through weights that were typed with seven digits
