@@ -170,7 +170,7 @@ def test_a_padded_fact_above_a_wider_table_is_no_row(table):
 
 def test_a_small_total_stops_if_no_other_number_speaks_against_it(table):
     with pytest.raises(InputError, match="sum of those above"):
-        read(table(site=[*"abc" * 3, "All"], y=[1, 2, 3] * 3 + [18]), "y site")
+        read(table(site=[*"abc" * 3, "Alle"], y=[1, 2, 3] * 3 + [18]), "y site")
 
 
 def test_levels_that_look_like_a_footer_are_data(table):
@@ -179,6 +179,8 @@ def test_levels_that_look_like_a_footer_are_data(table):
     assert read(table("kind,ok\n" + "total,yes\n" * 3 + "partial,no\n" * 3), "ok").reading.size == 6
     assert read(table("g,y\nlà ci,1\nqu é,2\n".encode("latin-1")), "y")["y"] == [1, 2]
     by_sex = "sex,y\n" + "Male,1\nFemale,2\nTotal,3\n" * 2 + "Source: census\n"
+    with pytest.raises(InputError, match="more such rows with --where"):
+        read(table(by_sex), "y")
     assert read(table(by_sex), "y", skip_footer=1).reading.size == 6
 
 
@@ -261,3 +263,64 @@ def test_every_option_that_an_error_offers_works_when_pasted(table, content, row
     offered = [pair for pair in options_in(str(error.value)) if pair not in given.items()]
     sizes = tuple(read(path, "y x", **{name: value}).reading.size for name, value in offered)
     assert sizes == (rows if isinstance(rows, tuple) else (rows,) * max(1, len(offered)))
+
+
+MEASURED = "".join(f"s{row},{x},{y}\n" for row, (x, y) in enumerate([(1, 2), (2, 3), (3, 5), (4, 5), (5, 7), (7, 9)]))
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["All,3.7,5.2"],
+        ["Mean (n=6),3.7,5.2", "Std. Dev.,2.2,2.6", "%RSD,59,50"],
+        [",3.666666667,5.166666667"],
+        [",3.666666667,5.166666667", ",2.160246899,2.562550813"],
+        [",22,31", ",3.7,5.2"],
+    ],
+)
+def test_summaries_under_any_label_or_none_are_found_whole(table, footer):
+    path = table(f"id,x,y\n{MEASURED},,\n" + "\n".join(footer))
+    with pytest.raises(InputError, match=f"line 9: .* --skip-footer {len(footer)} "):
+        read(path, "y x")
+    assert read(path, "y x", skip_footer=len(footer)).reading.size == 6
+
+
+def test_a_centre_point_is_no_mean(table):
+    assert read(table(x=[1, 2, 1, 2, 1.5], y=[10, 12, 11, 13, 11.5]), "y x").reading.size == 5
+
+
+def test_a_total_in_the_first_row_stops_and_its_advice_works(lse, table):
+    path = table(f"id,x,y\nEU,22,31\n{MEASURED}")
+    advice = lse.error("fit", "y ~ x", path)
+    assert "line 2: this row has the sum of those below" in advice
+    options = shlex.split(" ".join(re.findall(r"--skip-footer 0|--where '.*'", advice)))
+    assert lse.report("fit", "y ~ x", path, *options).row("model")["n"] == 6
+
+
+@pytest.mark.parametrize("skipped", [None, 1])
+@pytest.mark.parametrize("labels", [("A Total", "B Total"), ("Subtotal A", "Subtotal B")])
+def test_subtotals_get_no_advice_that_would_leave_some_in(table, labels, skipped):
+    text = "g,x,y\nA,1,2\nA,2,3\n{},3,5\nB,4,5\nB,5,7\n{},9,12\nGrand Total,12,17\n".format(*labels)
+    with pytest.raises(InputError, match=r"line 7: .* subtotal, .*--where"):
+        read(table(text), "y x", skip_footer=skipped)
+
+
+def test_row_names_are_quoted_as_the_header_is(table):
+    assert read(table('"x" "y"\n"1" 5 2\n"1.1" 5 2\n"2" 6 4\n'), "x")["x"] == [5, 5, 6]
+    with pytest.raises(InputError, match="not row names"):  # R does not quote a time, which so is two fields
+        read(table('"id" "x" "t"\n1 5 2024-03-01 08:00:00\n2 7 2024-03-01 09:00:00\n'), "x")
+
+
+def test_fill_is_not_advised_where_spaces_hide_the_empty_cell(table):
+    with pytest.raises(InputError, match="write NA in it"):
+        read(table("a b c\n1 2 3\n4  6\n7 8 9\n"), "b")
+
+
+def test_a_header_and_its_units_may_both_start_with_a_hash(table):
+    assert read(table("#YY MM WSPD\n#yr mo m/s\n2024 1 5.5\n2024 2 6.5\n"), "WSPD MM")["WSPD"] == [5.5, 6.5]
+
+
+@pytest.mark.parametrize(("text", "kind"), [('{"x": 1, "y": 2}\n' * 3, "JSON"), ("<html>\n<td>1</td>\n", "HTML")])
+def test_another_format_is_named(table, text, kind):
+    with pytest.raises(InputError, match=f"looks like {kind}"):
+        read(table(text), "y x")

@@ -178,3 +178,16 @@ def test_an_end_outside_the_range_of_the_transform_is_zero_or_null(lse, save, ta
     assert root["pred_low"] == 0 < root["fitted"]
     row = lse.report("predict", save("1/mpg ~ wt", CARS), table(wt=[0.3]), "--back-transform").row("predictions")
     assert row["pred_high"] is None and 0 < row["pred_low"] < row["conf_low"] < row["fitted"] < row["conf_high"]
+
+
+def test_fractions_are_not_taken_for_per_cent(lse, table, tmp_path):
+    fractions, shown, plain = (table(y=[1, 2, 4], p=p.split()) for p in ("0.1 0.2 0.4", "10% 20% 40%", "10 20 40"))
+    for fitted_on, new in ((fractions, shown), (shown, fractions)):
+        lse("fit", "y ~ p", fitted_on, "--save", model := tmp_path / "model.json")
+        assert "fractions" in lse.error("predict", model, new)
+    assert lse.report("predict", model, plain).column("predictions", "fitted") == close([1, 2, 4])
+
+
+def test_truth_values_match_in_any_letter_case(lse, table, tmp_path):
+    lse("fit", "y ~ b", table(y=[1, 3, 10], b=["FALSE", "FALSE", "TRUE"]), "--save", model := tmp_path / "model.json")
+    assert lse.report("predict", model, table(b=["True", "false"])).column("predictions", "fitted") == close([10, 2])

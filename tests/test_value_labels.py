@@ -70,3 +70,14 @@ def test_the_advice_for_choosing_rows_by_a_label_works(lse, tmp_path):
         error = lse.error(*command, condition)
         assert 'factor(k) == "low"' in error and "Leave out" not in error
     assert lse.report(*command, 'factor(k) == "low"').column("coefficients", "estimate") == [2]
+
+
+def test_files_that_number_their_labels_differently_do_not_mix_as_numbers(lse, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    first, second = labelled(tmp_path), labelled(other, {1: "mid", 2: "low", 5: "high"})
+    assert "'mid' is 2 in one file and 1 in another" in lse.error("fit", "y ~ k", first, second)
+    assert lse("fit", "y ~ factor(k)", first, second).status == 0
+    lse("fit", "y ~ k", first, "--save", model := tmp_path / "model.json")
+    assert "'mid' is 2 in one file and 1 in another" in lse.error("predict", model, second)
+    reworded = labelled(other, {1: "Low (1)", 2: "mid", 5: "high"})
+    assert lse("fit", "y ~ k", first, reworded).status == lse("predict", model, reworded).status == 0

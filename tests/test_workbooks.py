@@ -118,3 +118,11 @@ def test_a_workbook_too_large_to_hold_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("lse_cli.data.files.kinds.MOST_WORKBOOK_BYTES", 10)
     with pytest.raises(InputError, match="would unpack past"):
         read(path, "y")
+
+
+def test_dates_of_which_a_spreadsheet_has_swapped_some_stop(tmp_path):
+    """Opened month first, 11/03/2024 becomes a date in November, and 13/03/2024 stays text."""
+    rows = [["d"], [date(2024, 11, 3)], [date(2024, 12, 3)], ["13/03/2024"]]
+    with pytest.raises(InputError, match=r"cell A4: .* swapped"):
+        read(workbook(tmp_path, data=rows), "d")
+    assert read(workbook(tmp_path, data=[*rows, [date(2024, 3, 14)]]), "d").reading.size == 4

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,12 +16,13 @@ from lse_cli.api.options import Options, require
 from lse_cli.api.result import Result
 from lse_cli.arrays import Floats, Ints
 from lse_cli.data.block import Block, RowText
+from lse_cli.data.labels import recoded
 from lse_cli.data.source import Reading, Source
 from lse_cli.data.store import RowStore
 from lse_cli.errors import InputError, counted, listing, shorten
 from lse_cli.executor import Threads
 from lse_cli.formula.terms import TypedFormula
-from lse_cli.formula.tree import names_in
+from lse_cli.formula.tree import names_in, quoted
 from lse_cli.model.back_transform import BackTransform
 from lse_cli.model.predictor import Predictions, Predictor, RowStatus
 from lse_cli.model.saved import load, loads
@@ -40,6 +41,7 @@ class _Totals:
     lacks_error: bool = False
     lacks_weight: bool = False
     unseen: tuple[str, str] | None = None  # the first such label, after its column
+    peaks: dict[str, float] = field(default_factory=dict)  # the largest size in each column of numbers
 
 
 class _Predicted(NamedTuple):
@@ -48,6 +50,7 @@ class _Predicted(NamedTuple):
     text: RowText | None
     found: Predictions
     unseen: tuple[str, str] | None
+    peaks: dict[str, float]
 
 
 def _predictor(model: Any, options: Options) -> Predictor:
@@ -85,12 +88,14 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
 
         def work(block: Block) -> _Predicted:
             found = predictor.predict(block, options.level, has_weights)
-            return _Predicted(block.text, found, predictor.first_unseen(block, found.status))
+            peaks = np.fmax.reduce(np.abs(block.numbers.to_numpy()), initial=0).tolist()
+            unseen = predictor.first_unseen(block, found.status)
+            return _Predicted(block.text, found, unseen, dict(zip(block.numbers.columns, peaks)))
 
         totals, reading = source.read(columns, work, partial(_fold, undo), Threads())
     if not totals.store.size:
         raise InputError(f"{source.name} has no rows of data.")
-    _require_same_signs(predictor, reading, source.name)
+    _require_same_units(predictor, reading, totals.peaks, source.name)
 
     def as_columns(results: Floats) -> list[Column]:
         return [*results[:-1], [_STATUS_NAMES[code] for code in results[-1].astype(np.intp).tolist()]]
@@ -110,8 +115,9 @@ def predictions(model: Any, data: Any, options: Options) -> Result:
 
 def _fold(undo: BackTransform | None, results: Iterator[tuple[int, _Predicted]]) -> _Totals:
     totals = _Totals()
-    for _, (text, found, unseen) in results:
+    for _, (text, found, unseen, peaks) in results:
         assert text
+        totals.peaks = {name: max(peak, totals.peaks.get(name, 0)) for name, peak in peaks.items()}
         totals.unseen = totals.unseen or unseen
         totals.statuses += np.bincount(found.status, minlength=len(RowStatus))
         totals.lacks_error |= bool((~np.isnan(found.fitted) & np.isnan(found.std_error)).any())
@@ -126,13 +132,23 @@ def _fold(undo: BackTransform | None, results: Iterator[tuple[int, _Predicted]])
     return totals
 
 
-def _require_same_signs(predictor: Predictor, reading: Reading, name: str) -> None:
-    for column, sign in reading.signs.items():
-        if sign and predictor.signs.get(column, sign) not in (sign, ""):
+def _require_same_units(predictor: Predictor, reading: Reading, peaks: Mapping[str, float], name: str) -> None:
+    for column, fitted_sign in predictor.signs.items():
+        sign, fitted_peak = reading.signs.get(column, ""), max(map(abs, predictor.ranges.get(column, [0])))
+        if sign and fitted_sign and sign != fitted_sign:
             raise InputError(
-                f"{name}: column '{column}' is in {sign}, "
-                f"but the model was fitted on {predictor.signs[column]}. Convert it."
+                f"{name}: column '{column}' is in {sign}, but the model was fitted on {fitted_sign}. Convert it."
             )
+        # A workbook holds 12% as 0.12, and its export as CSV holds 12%, which is 12.
+        by_sign = {sign: peaks.get(column, 0), fitted_sign: fitted_peak}
+        if by_sign.keys() == {"%", ""} and 0 < by_sign[""] <= 1 < by_sign["%"]:
+            here, there = ("per cent", "fractions") if sign else ("fractions", "per cent")
+            raise InputError(
+                f"{name}: column '{column}' seems to hold {here}, but the model was fitted on {there}. Convert it."
+            )
+    for column, labels in predictor.value_labels.items():
+        if cause := recoded(column, labels, reading.value_labels(column)):
+            raise InputError(f"{name}: {cause} Give it the codes of the fit, or fit factor({quoted(column)}).")
 
 
 def _notes(predictor: Predictor, totals: _Totals, undo: BackTransform | None) -> list[Note]:

@@ -70,7 +70,9 @@ class KnownLevels:
     """The levels of a fit, to which the labels of new rows are matched."""
 
     def __init__(self, levels: Sequence[str], options: ReadOptions, are_plain: bool) -> None:
-        self._levels, self._merges = frozenset(levels), options.merges_labels
+        self._levels = frozenset(levels)
+        # Each program has its own letter case for truth values.
+        self._merges = options.merges_labels or sorted(map(str.lower, levels)) == ["false", "true"]
         numbers = [level for level in levels if level.lower() not in LEVELS_BESIDE_NUMBERS]
         self.is_numbered = bool(numbers) and all(map(is_plain_number, numbers))
         self._joins_spellings = are_plain or (self.is_numbered and options.labels != "keep")

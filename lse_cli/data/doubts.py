@@ -10,10 +10,11 @@ from lse_cli.data.advice import date_format_option, has_undecoded_bytes, na_opti
 from lse_cli.data.dates import DOUBTFUL_YEARS, is_date_shape
 from lse_cli.data.decide import Judge
 from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting, Spellings
-from lse_cli.data.labels import bare_codes, is_plain_number, label_key
+from lse_cli.data.labels import bare_codes, is_plain_number, label_key, recoded
 from lse_cli.data.numbers import is_missing_mark, number_form, shapes_of
 from lse_cli.data.schema import ColumnKind
 from lse_cli.errors import listing, shorten
+from lse_cli.formula.tree import quoted
 
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"})
 _CODE = re.compile(r"(?!(?:TRUE|FALSE|YES|NO)$)[A-Z]{2,6}")
@@ -64,6 +65,7 @@ def doubts(judge: Judge) -> Iterator[Doubt]:
         if column.kind is ColumnKind.NUMBERS:
             yield from _sign_doubts(name, seen, judge.evidence.counts(name).unsigned)
             yield from _bracket_doubts(name, seen)
+            yield from _code_doubts(name, judge)
         if column.kind is ColumnKind.DATES:
             yield from _date_doubts(name, seen, judge)
         if name in judge.evidence.spellings:
@@ -151,6 +153,15 @@ def _bracket_doubts(name: str, seen: ColumnEvidence) -> Iterator[Doubt]:
         yield Doubt(bracketed.row, name, f"{cause} Write it with a minus, or without the brackets.")
 
 
+def _code_doubts(name: str, judge: Judge) -> Iterator[Doubt]:
+    """Labelled numbers are no quantity if each file has numbered the labels in its own way."""
+    earlier: dict[float, str] = {}
+    for columns in judge.evidence.by_table.values():
+        if cause := recoded(name, earlier, columns[name].value_labels):
+            yield Doubt(None, name, f"{cause} Write factor({quoted(name)}), or give the files the same codes.")
+        earlier |= columns[name].value_labels
+
+
 def _date_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doubt]:
     clock = seen.first(Fact.CLOCK)
     if clock and seen.rows(Fact.CLOCK) < seen.rows(Fact.DATE):
@@ -164,6 +175,11 @@ def _date_doubts(name: str, seen: ColumnEvidence, judge: Judge) -> Iterator[Doub
         if not order and (swappable := own.first(Fact.SWAPPABLE)):
             cause = f"in column '{name}', {swappable.text} could have the day or the month first."
             yield Doubt(swappable.row, name, f"{cause} Use {_patterns(swappable, 'dmy', 'mdy')} to say which.")
+        has_only_early_cells = "dates" in own.details(Fact.STORED) and not own.rows(Fact.LATE_DAY)
+        if has_only_early_cells and not own.rows(Fact.SWAPPABLE) and (text := own.first(Fact.PROVES_ORDER)):
+            cause = f"in column '{name}', {text.text} is text, and only days up to the twelfth are dates."
+            advice = "The spreadsheet may have swapped their day and month: use the file that it was made from."
+            yield Doubt(text.row, name, f"{cause} {advice}")
     if (short := seen.first(Fact.SHORT_YEAR)) and not seen.rows(Fact.NOT_YEAR_FIRST):
         order = seen.commonest(Fact.PROVES_ORDER) or "dmy"
         lengths = {order: last - first for order, (first, last) in seen.spans.items()}

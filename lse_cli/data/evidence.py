@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lse_cli.arrays import Ints
-from lse_cli.data.totals import Tail
+from lse_cli.data.totals import Ends
 
 
 class Fact(Enum):
@@ -35,6 +35,7 @@ class Fact(Enum):
     CLOCK = auto()  # a time of day or a duration, without a date
     PROVES_ORDER = auto()  # as 31/01/2024 does. Its detail is the order
     SWAPPABLE = auto()
+    LATE_DAY = auto()  # a sheet's date cell past the twelfth of its month
     DOUBTFUL_YEAR = auto()
     NOT_YEAR_FIRST = auto()  # it cannot be read as yy/mm/dd
     SHORT_YEAR = auto()  # three numbers of two digits. Its detail is the mark between them
@@ -65,6 +66,7 @@ class ColumnEvidence:
     facts: dict[Key, Sighting] = field(default_factory=dict)
     # The first and last day of the dates with two-digit years, under each order of their fields.
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)
+    value_labels: dict[float, str] = field(default_factory=dict)  # as in Numbers
 
     def note(self, fact: Fact, detail: str, sighting: Sighting) -> None:
         if earlier := self.facts.get((fact, detail)):
@@ -81,6 +83,7 @@ class ColumnEvidence:
             self.note(*key, Sighting(sighting.row + first_row, sighting.text, sighting.rows))
         for order, span in other.spans.items():
             self.note_span(order, *span)
+        self.value_labels |= other.value_labels
 
     def details(self, fact: Fact) -> dict[str, Sighting]:
         return {detail: sighting for (own, detail), sighting in self.facts.items() if own is fact}
@@ -132,7 +135,7 @@ class Summary:
     seen: dict[str, ColumnEvidence]
     spellings: dict[str, Spellings]
     counts: Ints  # a row for each field of Counts, and a column for each column that was read as numbers
-    tail: Tail | None
+    ends: Ends | None
 
 
 class Counts(NamedTuple):
@@ -149,7 +152,7 @@ class Evidence:
         self.seen: dict[str, ColumnEvidence] = defaultdict(ColumnEvidence)
         self.by_table: dict[int, dict[str, ColumnEvidence]] = defaultdict(lambda: defaultdict(ColumnEvidence))
         self.spellings: dict[str, Spellings] = defaultdict(Spellings)
-        self.tails: dict[int, Tail] = {}  # of each file. Only these depend on the order, as any footer does
+        self.ends: dict[int, Ends] = {}  # of each file. Only these depend on the order, as any footer does
         self._positions = {name: position for position, name in enumerate(numbers)}
         self._counts = np.zeros((len(Counts()), len(numbers)), np.int64)
 
@@ -161,8 +164,8 @@ class Evidence:
         for name, spellings in summary.spellings.items():
             self.spellings[name].add(spellings)
         self._counts += summary.counts
-        if summary.tail:
-            self.tails[table] = summary.tail.after(self.tails.get(table), first_row)
+        if summary.ends:
+            self.ends[table] = summary.ends.after(self.ends.get(table), first_row)
 
     def counts(self, name: str) -> Counts:
         return Counts(*self._counts[:, self._positions[name]].tolist()) if name in self._positions else Counts()

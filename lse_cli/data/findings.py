@@ -64,6 +64,9 @@ class Findings:
                 option = date_format_option(name, next(iter(periods)))
                 yield Note("periods", f"Each period of {name} is a level. For a slope in time, use {option} instead.")
 
+    def value_labels(self, column: str) -> Mapping[float, str]:
+        return self._evidence.seen[column].value_labels
+
     def unit(self, column: str) -> str | None:
         seen = self._evidence.seen[column]
         if column in self.dates:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from lse_cli.data.numbers import is_number
 from lse_cli.data.remarks import RowForm
+from lse_cli.data.totals import SummaryRow
 from lse_cli.errors import listing, shorten
 
 LAST_ROWS = 14  # more than any footer has
@@ -12,14 +13,17 @@ UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whet
 
 _ROWS_AFTER_A_TOTAL = 2  # under any label. Notes may be more
 _TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
-_SUMMARY = re.compile(r"mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
+_SUBTOTAL = re.compile(r"sub-?total.*|(?!grand ).+ total")  # "East Total", as spreadsheets write them
+_SUMMARY = re.compile(r"all|overall|mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
 # These may as well be a name or a code, so they count only in company.
-_STATISTIC = re.compile(r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr")
+_STATISTIC = re.compile(r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr|%? ?rsd")
 # These stand among summaries, but are too often data (Q1, 25%) to count for anything.
 _COMPANION = re.compile(
     r"q[1-3]|p\d\d?|[\d.]+%|.*\b(?:ci|qu|quartile|percentile|skew(?:ness)?|kurtosis)\b.*|unique|top|freq"
 )
+_ASIDE = re.compile(r"\s*\(.*\)$")  # as in "Mean (n = 6)"
 _COUNTRIES = {"sd", "se", "cv"}
+_SUBTOTAL_ADVICE = "Delete all such rows; or add --skip-footer 0, and leave them out with --where."
 
 
 def summary_footer(
@@ -41,9 +45,11 @@ def summary_footer(
         is_note = not has_numbers and (len(filled) < 2 or len(filled) < len(cells))
         may_be_data = not is_note and not (_COMPANION.fullmatch(filled[0].lower()) and occurs_once(filled[0]))
         data_rows += may_be_data
-        word = labels[-1].rstrip(": ").lower()
+        word = _ASIDE.sub("", labels[-1].rstrip(": ")).lower()
         # Recurring totals are subtotals. But whoever has skipped a footer has seen them, and may filter them.
         is_total = _TOTAL.fullmatch(word) and (not skipped or occurs_once(labels[-1]))
+        if _SUBTOTAL.fullmatch(word) and (start or (skipped and back == 1 and occurs_once(labels[-1]))):
+            return back, f"the row '{labels[-1]}' looks like a subtotal, and there may be more. {_SUBTOTAL_ADVICE}"
         if is_total or ((_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])):
             words.append(word)
             start = back if _are_summaries(words) else start
@@ -51,7 +57,9 @@ def summary_footer(
             break
     if not start:
         return None
-    return start, f"the row '{labels[start - 1]}' looks like a summary. {_summary_advice(start, skipped)}"
+    label = labels[start - 1]
+    others = "" if occurs_once(label) else " Leave out any more such rows with --where."
+    return start, f"the row '{label}' looks like a summary. {_summary_advice(start, skipped)}{others}"
 
 
 def _summary_advice(rows: int, skipped: int) -> str:
@@ -60,8 +68,13 @@ def _summary_advice(rows: int, skipped: int) -> str:
     return f"Use --skip-footer {rows} to leave it out, or --skip-footer 0 to keep it."
 
 
-def total_cause(columns: Sequence[str], rows: int, skipped: int) -> str:
-    return f"this row has the sum of those above it in {listing(columns, 4)}. {_summary_advice(rows, skipped)}"
+def summary_cause(summary: SummaryRow, columns: Sequence[str], rows: int, skipped: int) -> str:
+    """`rows` are those from this one to the end."""
+    side = "below" if summary.is_first else "above"
+    cause = f"this row has the {summary.statistic} of those {side} it in {listing(columns, 4)}."
+    if summary.is_first:
+        return f"{cause} Use --skip-footer 0 to keep it, and add --where 'row() != {summary.row + 1}' to leave it out."
+    return f"{cause} {_summary_advice(rows, skipped)}"
 
 
 def footer_cause(text: str, rows: int, skipped: int) -> str:

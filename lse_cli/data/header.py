@@ -21,6 +21,7 @@ MOST_LINES = 120  # in which the header is looked for
 
 _MOST_UNIT_ROWS = 3
 _ROWS_TO_TELL_NUMBERS = 16
+_OTHER_FORMATS = {"{": "JSON", "<": "HTML or XML"}  # by their first character
 _RULE = re.compile(r"[-=+|: ]*--[-=+|: ]*")  # under the header of a Markdown or database table
 _BEGINS_LIKE_A_NUMBER = re.compile(r"(?!1/[^\W\d])[^\w\[{]*\d|[-+]?inf(?:inity)?$", re.IGNORECASE)  # 1/s is a unit
 
@@ -172,7 +173,8 @@ def _may_be_names(comment: Row, following: list[Row], width: int, wanted: frozen
     if comment.cells[0] == "#" or not following or following[0].is_data:
         return True
     [row] = following
-    is_whole = len(comment.cells) == len(row.cells) == width and not row.is_comment
+    is_remark = row.is_comment and any(starts_remark(each.cells[0]) for each in (comment, row))  # unlike #yr mo m/s
+    is_whole = len(comment.cells) == len(row.cells) == width and not is_remark
     return is_whole and bool(wanted) and wanted.isdisjoint(map(folded, row.cells))
 
 
@@ -248,6 +250,8 @@ def _hint(names: list[str], below: list[Row], search: Search, lines_before: int)
             return (
                 f"Line {lines_before + row.start + 1} has the names: add --skip {lines_before + row.start} to use it."
             )
+    if kind := _OTHER_FORMATS.get(names[0][:1]):
+        return f"It looks like {kind}. Export the table as CSV."
     if any(map(has_undecoded_bytes, names)):
         return f"Its header has bytes that are not UTF-8. {NOT_UTF8}"
     if 2 * sum(map(is_number, names)) >= len(names):

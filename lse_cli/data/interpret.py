@@ -16,7 +16,7 @@ from lse_cli.data import values as read
 from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
 from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
 from lse_cli.data.categories import KnownLevels, categories_of, spellings_of, spelt_labels
-from lse_cli.data.dates import SECONDS_A_DAY, Times
+from lse_cli.data.dates import MONTHS, SECONDS_A_DAY, Times
 from lse_cli.data.evidence import ColumnEvidence, Counts, Fact, Spellings, Summary
 from lse_cli.data.labels import label_key
 from lse_cli.data.marks import MissingMarks, marks_of
@@ -27,7 +27,7 @@ from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions, InputSche
 from lse_cli.data.source import Columns
 from lse_cli.data.survey import MISSING, SurveyedColumn, note_rows
 from lse_cli.data.table import RawRows
-from lse_cli.data.totals import Tail
+from lse_cli.data.totals import Ends
 from lse_cli.exact.decimals import VARYING, FixedPoint, count_long, peaks_of
 
 _DATES = Storage(Fraction(1, SECONDS_A_DAY), is_date=True)
@@ -153,6 +153,8 @@ class Interpretation:
                 note_rows(seen, Fact.STORED, ~np.isnan(part.seconds), detail="dates")
                 if part.is_clock:
                     note_rows(seen, Fact.CLOCK, ~np.isnan(part.seconds))
+                elif how.may_have_footer:
+                    note_rows(seen, Fact.LATE_DAY, part.days_of_month() > MONTHS)
                 parts.append(part)
                 continue
             if isinstance(part, Numbers):
@@ -160,6 +162,7 @@ class Interpretation:
                 if not how.may_be_digit_dates(name):
                     is_present = ~np.isnan(part.values)
                     note_rows(seen, Fact.NUMBER, is_present, part.values)
+                    seen.value_labels |= part.value_labels
                     if len(part.value_labels) > 2:  # with two, a slope says what the factor would
                         note_rows(seen, Fact.VALUE_LABEL, np.isin(part.values, list(part.value_labels)))
                     if part.is_single:
@@ -300,5 +303,5 @@ class Interpretation:
         plain = present * is_plain
         by_field = {"plain": plain, "unsigned": plain * (peaks > 0), "present": present, "long": long}
         counts = np.array([by_field[field] for field in Counts._fields])
-        tail = Tail.of(values, peaks, is_missing) if how.may_have_footer else None
-        return Summary(dict(self._seen), self._spellings, counts, tail), fixed if is_missing is None else None
+        ends = Ends.of(values, peaks, present, is_missing) if how.may_have_footer else None
+        return Summary(dict(self._seen), self._spellings, counts, ends), fixed if is_missing is None else None

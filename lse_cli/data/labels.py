@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
 from lse_cli.data.dates import period_of
+from lse_cli.errors import shorten
 
 # With a longer exponent, as in 12e456, it is an ID.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
@@ -66,6 +67,16 @@ def bare_codes(value_labels: Collection[tuple[str, str]], levels: Collection[str
     """The pairs of code and label whose code is itself a level, which only a file without the labels can have given."""
     names = {label for _, label in value_labels}
     return sorted((code, label) for code, label in value_labels if code in levels and code not in names)
+
+
+def recoded(column: str, earlier: Mapping[float, str], later: Mapping[float, str]) -> str | None:
+    """What to say of a value label that has none of its earlier codes in a later file."""
+    codes = {label: code for code, label in earlier.items()}
+    agreed = {label for code, label in later.items() if earlier.get(code) == label}
+    for code, label in later.items():
+        if label in codes and label not in agreed:
+            return f"in column '{column}', '{shorten(label)}' is {codes[label]:g} in one file and {code:g} in another."
+    return None
 
 
 def find_level(typed: str, levels: Sequence[str]) -> int | None:

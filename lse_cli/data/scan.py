@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, TypeVar
 
 from lse_cli.data.block import Block
@@ -11,7 +11,7 @@ from lse_cli.data.conventions import Extent
 from lse_cli.data.decide import Judge
 from lse_cli.data.doubts import Doubt, doubts, misfits
 from lse_cli.data.evidence import Evidence
-from lse_cli.data.footer import LAST_ROWS, footer_cause, total_cause
+from lse_cli.data.footer import LAST_ROWS, footer_cause, summary_cause
 from lse_cli.data.interpret import CellFault
 from lse_cli.data.places import Places
 from lse_cli.data.plan import ReadPlan
@@ -163,7 +163,7 @@ class Scan:
                 f"{self.tables.name}: only later rows show that {cause}, and the pipe was too long to read again.",
                 f"Save it as a file first{remedy and ', or ' + remedy}.",
             )
-        self._refuse(chain(misfits(judge), self._stray_cell(), doubts(judge), self._total_rows()))
+        self._refuse(chain(misfits(judge), self._stray_cell(), doubts(judge), self._summary_rows()))
         if self._row_error:
             raise self.placed(self._row_error)
 
@@ -176,25 +176,22 @@ class Scan:
         if not (fault := self._cell_fault):
             return
         table, cause = self._places.find(fault.row)[0], fault.cause
-        if (tail := self.evidence.tails.get(table)) and tail.row < fault.row and " " in fault.text:
-            rows = self._rows_of(table).stop - tail.row - 1
+        if (ends := self.evidence.ends.get(table)) and ends.rows[-1] < fault.row and " " in fault.text:
+            rows = self._rows_of(table).stop - int(ends.rows[-1]) - 1
             if rows <= LAST_ROWS:
                 lines = rows + self.layouts[table].skipped_at_end
                 cause = footer_cause(fault.text, lines, self.plan.options.skip_footer or 0)
         yield Doubt(fault.row, fault.column, cause)
 
-    def _total_rows(self) -> Iterator[Doubt]:
+    def _summary_rows(self) -> Iterator[Doubt]:
         skipped = self.plan.options.skip_footer
         if skipped == 0:
             return
-        for table, tail in self.evidence.tails.items():
-            rows = self._rows_of(table)
-            names = [
-                name for name, is_total in zip(self.schema.numbers, tail.totals(tail.row - rows.start)) if is_total
-            ]
-            if names:
-                lines = rows.stop - tail.row + self.layouts[table].skipped_at_end
-                yield Doubt(tail.row, names[0], total_cause(names, lines, skipped or 0))
+        for table, ends in self.evidence.ends.items():
+            for summary in ends.summaries():
+                names = list(compress(self.schema.numbers, summary.columns))
+                lines = self._rows_of(table).stop - summary.row + self.layouts[table].skipped_at_end
+                yield Doubt(summary.row, names[0], summary_cause(summary, names, lines, skipped or 0))
 
     def _refuse(self, found: Iterable[Doubt]) -> None:
         for doubt in found:

@@ -53,6 +53,9 @@ class Reading(Protocol):
     @property
     def notes(self) -> Sequence[Note]: ...
 
+    def value_labels(self, column: str) -> Mapping[float, str]:
+        """Stata's and SPSS's names for the numbers of a column."""
+
     def unit(self, column: str) -> str | None:
         """In words, what a column of numbers holds, as in `numbers with $`. None if it has only zeros and gaps."""
 

@@ -208,6 +208,9 @@ class _StackedReading:
         hidden = Note("stacked_value", f"{VALUE} means the stacked numbers. The file's own column {VALUE} is not used.")
         return [*self.reading.notes, hidden] if self.hides_value else self.reading.notes
 
+    def value_labels(self, column: str) -> Mapping[float, str]:
+        return self.reading.value_labels(column)
+
     def unit(self, column: str) -> str | None:
         columns = self.stack.columns if column == VALUE else (column,)
         return next(filter(None, map(self.reading.unit, columns)), None)

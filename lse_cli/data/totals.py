@@ -1,61 +1,113 @@
-"""A last row that is the sum of those above it, whatever it is called and in whatever language."""
+"""A row at either end of a table that is the sum or the mean of the others, whatever it is called."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lse_cli.arrays import Flags, Floats
+from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.exact.decimals import peaks_of
 
-_FEWEST_ROWS_FOR_TWO = 3  # above the total, if it holds in two columns or more
+_LAST_KEPT = 6
+_LAST_TRIED = 4  # as for a mean, and under it a standard deviation, a minimum and a maximum
+
+_FEWEST_ROWS_FOR_TWO = 3  # beside the total, if it holds in two columns or more
 _FEWEST_ROWS_FOR_ONE = 8
 _SMALLEST_WHOLE_FOR_ONE = 25  # beside values that are no sums, a smaller whole number is too often one by chance
 _DOMINANCE = 2  # a total is over this many times any other value, which a chance match among signed values is not
 _DISPLAY_ROUNDING = 1e-3  # of one cell, relative to its size: a saved sheet has the total of the unrounded cells
+_MEAN_ROUNDING = 1e-8  # a spreadsheet saves nine digits or more of a cell without a format
+
+
+class SummaryRow(NamedTuple):
+    row: int
+    statistic: Literal["sum", "mean"]
+    columns: Flags
+    is_first: bool = False
 
 
 @dataclass(frozen=True)
-class Tail:
-    """Of some rows in their order: the last that has any number, and the columns' sums and sizes above that."""
+class Ends:
+    """Of some rows in their order: the first and the last few that have any number, and totals of those between."""
 
-    row: int
-    last: Floats  # 0 where it has none
+    rows: Ints
+    values: Floats  # columns × those rows
+    counts: Ints
     sums: Floats
     peaks: Floats
 
     @staticmethod
-    def of(values: Floats, peaks: Floats, is_missing: Flags | None) -> Tail | None:
-        """`values` is columns × rows, with 0 where one `is_missing`. `peaks` are those of all the rows."""
-        row = values.shape[1] - 1
-        if is_missing is not None and is_missing[:, row].all():
-            row = int(np.flatnonzero(~is_missing.all(axis=0)).max(initial=-1))
-        if row < 0 or not len(values):
+    def of(values: Floats, peaks: Floats, counts: Ints, is_missing: Flags | None) -> Ends | None:
+        """`values` is columns × rows, with 0 where one `is_missing`. `peaks` and `counts` are of all the rows."""
+        filled = range(values.shape[1]) if is_missing is None else np.flatnonzero(~is_missing.all(axis=0))
+        if not len(filled) or not len(values):
             return None
-        last, above = values[:, row].copy(), values[:, :row]
-        if (is_peak := np.abs(last) == peaks).any():
+        rows = np.array([filled[0], *filled[1:][-_LAST_KEPT:]])
+        ends, between = values[:, rows], values[:, rows[0] + 1 : rows[:2].max()]
+        if (is_peak := peaks_of(ends) == peaks).any():
             peaks = peaks.copy()
-            peaks[is_peak] = peaks_of(above[is_peak])
+            peaks[is_peak] = peaks_of(between[is_peak])
+        if is_missing is not None:
+            ends[is_missing[:, rows]] = np.nan
         with np.errstate(all="ignore"):
-            return Tail(row, last, above.sum(axis=1), peaks)
+            return Ends(rows, ends, counts - _counts(ends), between.sum(axis=1), peaks)
 
-    def after(self, earlier: Tail | None, first_row: int) -> Tail:
-        tail = replace(self, row=first_row + self.row)
+    def after(self, earlier: Ends | None, first_row: int) -> Ends:
         if not earlier:
-            return tail
+            return Ends(self.rows + first_row, self.values, self.counts, self.sums, self.peaks)
+        rows, values = np.append(earlier.rows, self.rows + first_row), np.hstack([earlier.values, self.values])
+        inner = np.arange(len(rows))[1:-_LAST_KEPT]
+        counts, sums, peaks = self._with(values[:, inner])
         with np.errstate(all="ignore"):
-            sums = earlier.sums + earlier.last + self.sums
-        return replace(tail, sums=sums, peaks=np.max([earlier.peaks, np.abs(earlier.last), self.peaks], axis=0))
+            totals = counts + earlier.counts, sums + earlier.sums, np.maximum(peaks, earlier.peaks)
+        return Ends(np.delete(rows, inner), np.delete(values, inner, axis=1), *totals)
 
-    def totals(self, rows_above: int) -> Flags:
-        """The columns in which the last row is the total; none, unless that is beyond chance."""
+    def _with(self, more: Floats) -> tuple[Ints, Floats, Floats]:
+        """The counts, sums and peaks of the rows between, and some more."""
         with np.errstate(all="ignore"):
-            slack = _DISPLAY_ROUNDING / np.sqrt(max(1, rows_above)) * np.abs(self.last)
-            is_total: Flags = (self.last != 0) & (np.abs(self.last - self.sums) <= slack)
-            stands_out = (is_total & (np.abs(self.last) > _DOMINANCE * self.peaks)).any()
+            sums = self.sums + np.nansum(more, axis=1)
+        return self.counts + _counts(more), sums, np.maximum(self.peaks, peaks_of(np.nan_to_num(more)))
+
+    def summaries(self) -> Iterator[SummaryRow]:
+        """Those that are beyond chance."""
+        size = len(self.rows)
+        for at in range(max(1, size - _LAST_TRIED), size):
+            row, own, above = int(self.rows[at]), self.values[:, at], self.values[:, :at]
+            is_total = self._is_total(own, above)
+            if is_total.sum() > 1 or (is_total.any() and at == size - 1):
+                yield SummaryRow(row, "sum", is_total)
+            elif self._is_mean(own, above):
+                yield SummaryRow(row, "mean", ~np.isnan(own))
+        if (is_total := self._is_total(self.values[:, 0], self.values[:, 1:])).any():
+            yield SummaryRow(int(self.rows[0]), "sum", is_total, is_first=True)
+
+    def _is_total(self, own: Floats, others: Floats) -> Flags:
+        counts, sums, peaks = self._with(others)
+        rows, size = counts.max(), np.abs(own)
+        with np.errstate(all="ignore"):
+            is_total: Flags = (own != 0) & (np.abs(own - sums) <= _DISPLAY_ROUNDING / np.sqrt(max(1, rows)) * size)
+            stands_out = (is_total & (size > _DOMINANCE * peaks)).any()
         if is_total.sum() > 1:
-            return is_total & (stands_out and rows_above >= _FEWEST_ROWS_FOR_TWO)
-        is_small_whole: Flags = (np.abs(self.last) < _SMALLEST_WHOLE_FOR_ONE) & (np.rint(self.last) == self.last)
-        is_chance: Flags = is_small_whole & (np.count_nonzero(self.peaks) > 1)
-        return is_total & ~is_chance & (stands_out and rows_above >= _FEWEST_ROWS_FOR_ONE)
+            return is_total & bool(stands_out and rows >= _FEWEST_ROWS_FOR_TWO)
+        is_chance: Flags = (size < _SMALLEST_WHOLE_FOR_ONE) & (np.rint(own) == own) & (np.count_nonzero(peaks) > 1)
+        return is_total & ~is_chance & bool(stands_out and rows >= _FEWEST_ROWS_FOR_ONE)
+
+    def _is_mean(self, own: Floats, above: Floats) -> bool:
+        """A design's centre point is a mean too, so it must hold in every column, and show more decimals than data."""
+        counts, sums, _ = self._with(above)
+        with np.errstate(all="ignore"):
+            is_mean = np.abs(own - sums / counts) <= _MEAN_ROUNDING * np.abs(own)
+        if counts.max() < _FEWEST_ROWS_FOR_TWO or not (is_mean | np.isnan(own)).all():
+            return False
+        return any(_places(value) > max(1, *map(_places, data)) for value, data in zip(own.tolist(), above.tolist()))
+
+
+def _counts(values: Floats) -> Ints:
+    return np.asarray(np.count_nonzero(~np.isnan(values), axis=1))
+
+
+def _places(value: float) -> int:
+    return len(np.format_float_positional(value).partition(".")[2])

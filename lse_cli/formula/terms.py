@@ -92,7 +92,8 @@ class TypedFormula:
         if left:
             check_arithmetic(left, parser.typed)
             if not names_in(left):
-                parser.typed.fail(0, "the response names no column.")
+                hint = f" If {show(left)} is a column's name, write `{show(left)}`." if isinstance(left, Number) else ""
+                parser.typed.fail(0, f"the response names no column.{hint}")
         formula = TypedFormula(parser.typed, left, right, absorbed, right_start)
         formula.resolve(str, _STAND_INS)
         return formula

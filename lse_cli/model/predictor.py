@@ -65,7 +65,8 @@ class Predictor:
     transforms: Mapping[Node, Standardising]
     ranges: dict[str, tuple[float, float]]
     dates: list[str]
-    signs: dict[str, str]  # of currencies, and per cent
+    signs: dict[str, str]  # of currencies, and per cent. Empty for plain numbers, and absent if it is not known
+    value_labels: dict[str, dict[float, str]]  # of the columns that entered as numbers
     reading: ReadOptions  # only what gives cells their meaning
     weights: Node | None
     fitted: RowMap
@@ -113,7 +114,8 @@ class Predictor:
             stats.transforms,
             _ranges(model, columns),
             [name for name in stats.dates if name in columns],
-            {name: sign for name, sign in signs.items() if name in needed},
+            {name: signs.get(name, "") for name in needed if name in signs or name in columns},
+            {name: dict(labels) for name in columns if stats.reading and (labels := stats.reading.value_labels(name))},
             _meanings(options, [*plan.spec.selection.columns.names], needed),
             stats.spec.weights,
             trimmed(model.maps.fitted),

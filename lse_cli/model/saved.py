@@ -48,6 +48,7 @@ def dumps(predictor: Predictor, coefficients: Mapping[str, float]) -> str:
         "ranges": predictor.ranges,
         "dates": predictor.dates,
         "signs": predictor.signs,
+        "value_labels": {name: list(labels.items()) for name, labels in predictor.value_labels.items()},
         "reading": {name: getattr(predictor.reading, name) for name in _MEANINGS},
         "transforms": {show(call, quoted): list(map(str, pair)) for call, pair in predictor.transforms.items()},
         "atoms": [show(atom, quoted) for atom in predictor.atoms],
@@ -131,6 +132,10 @@ def _finite(values: Any, *shape: int) -> Any:
     return array
 
 
+def _value_labels(pairs: Any) -> dict[float, str]:
+    return dict(zip((float(code) for code, _ in pairs), _texts([label for _, label in pairs])))
+
+
 def _expression(text: str) -> Node:
     return parse_arithmetic(text, "the model", forbidden=())
 
@@ -174,6 +179,7 @@ def _predictor(content: dict[str, Any]) -> Predictor:
         ranges={name: (float(low), float(high)) for name, (low, high) in content["ranges"].items()},
         dates=_texts(content["dates"]),
         signs=dict(zip(content["signs"], _texts(list(content["signs"].values())))),
+        value_labels={name: _value_labels(pairs) for name, pairs in content.get("value_labels", {}).items()},
         reading=ReadOptions.of(**{name: content["reading"][name] for name in _MEANINGS}),
         weights=None if content["weights"] is None else parse_arithmetic(content["weights"], "the model"),
         fitted=fitted,

@@ -129,7 +129,8 @@ class Chunk:
             codes, hashes = wholes
         else:
             names = _tidied(names)
-            if any(is_number(name) and not name.lstrip("-").isdecimal() for name in names.texts):
+            is_quoted = records.data.startswith(b'"')  # R's 1.1 and 1.2, for a row that was taken twice
+            if not is_quoted and any(is_number(name) and not name.lstrip("-").isdecimal() for name in names.texts):
                 raise LineFault(_line_of(records, 0), ONE_NAME_SHORT)
             codes = names.codes
             hashes = np.array([int(name) if _PLAIN_WHOLE.fullmatch(name) else _hash(name) for name in names.texts])

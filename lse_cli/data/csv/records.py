@@ -52,7 +52,7 @@ def check_records(cut: Cut, dialect: Dialect, options: ReadOptions) -> Records:
     new_ends, is_overfull = rows.without_extra_fields(long)
     if len(ragged := np.append(np.flatnonzero(is_short), long[is_overfull])):
         is_last_rows = cut.is_last and not options.skip_footer
-        raise rows.ragged(int(ragged.min()), is_row & ~is_blank, is_last_rows)
+        raise rows.ragged(int(ragged.min()), is_row & ~is_blank, is_last_rows, has_spaces)
 
     if dialect.width == 1 and is_blank.any():  # the parser takes an empty line for no row at all
         dialect = replace(dialect, width=2)
@@ -154,7 +154,7 @@ class _Rows:
             codes = np.insert(codes, np.repeat(line_ends, added), ord(self._dialect.separator))
         return bytes(codes.data)
 
-    def ragged(self, row: int, is_row: Flags, may_be_footer: bool) -> LineFault:
+    def ragged(self, row: int, is_row: Flags, may_be_footer: bool, has_spaces: bool) -> LineFault:
         dialect, fields, text = self._dialect, int(self.fields[row]), self._text(row)
         separator = dialect.separator.encode()
         has_no_numbers = not any(map(is_number, dialect.cells(text)))
@@ -167,6 +167,8 @@ class _Rows:
             hint += " If it is data, add --fill." if self._may_be_filled(row) else ""
         elif fields > self.width:
             hint = "Put quotes around text that holds the separator."
+        elif has_spaces and self._may_be_filled(row):
+            hint = "Spaces do not show which cell is empty: write NA in it, or save the file with commas."
         elif self._may_be_filled(row):
             hint = "Keep a separator for each empty cell, or add --fill if only the last cells are left out."
         else:

@@ -56,6 +56,9 @@ class CsvTable:
         self.separator = choice.separator
         header = read_header(name, choice.rows, choice.header, search, self._lines_before)
         header.refuse_data_above("line", self._lines_before)
+        if header.is_one_short and lines[header.line][:1] == '"' != lines[header.sample[0].start][:1]:
+            # R quotes the names of rows whenever it quotes those of columns.
+            raise InputError(f"{name}, line {self._lines_before + header.sample[0].start + 1}: {ONE_NAME_SHORT}")
         self.names = header.names
         self._dialect = _dialect_of(header, self.separator, pieces, options)
         # Thousands of files may be open at once, so each keeps little.
