@@ -115,10 +115,11 @@ def test_a_level_for_the_never_treated_is_no_cause_for_alarm(panel):
     assert list(report["coefficients"].estimate.dropna()) == close(differences_in_differences(panel), 12)
 
 
-def test_a_table_for_a_paper_marks_the_reference_and_warns_only_of_arbitrary_estimates(panel, paper):
+def test_a_table_for_a_paper_marks_the_reference_and_warns_only_of_arbitrary_estimates(panel, paper, lse, tmp_path):
     sound = paper(panel, ["y ~ factor(t):treated | unit + t", "--reference", "t=2"])
     assert "factor(t)[2]:treated,ref." in sound.out and not sound.err
     assert paper(panel, ["y ~ factor(since) | unit + t", "--reference", "since=-1"]).err
+    assert "Some estimates also hold" in lse("table", tmp_path / "0.json", "-f", "latex").out
 
 
 def test_a_level_that_is_subtracted_only_in_part_is_no_reference(panel):
@@ -136,9 +137,27 @@ def test_a_term_that_repeats_the_event_study_is_named_as_the_cause(panel):
     assert "explained by after" in note.message
 
 
-def test_cell_means_beside_an_intercept_have_one_reference(panel):
-    [note] = lse_cli.fit("y ~ group:factor(t)", panel, reference="t=2").notes
-    assert note.message.startswith("The reference, group[yes]:factor(t)[2], has no estimate.")
+def test_cell_means_beside_an_intercept_need_a_whole_cell_as_their_reference(panel):
+    question = {"reference": ["t=2", "group=no"], "estimate": "group[yes]:factor(t)[4]"}
+    report, means = lse_cli.fit("y ~ group:factor(t)", panel, **question), panel.groupby(["group", "t"]).y.mean()
+    assert report.notes[0].message.startswith("The reference, group[no]:factor(t)[2], has no estimate.")
+    assert report["estimates"].estimate[0] == close(means["yes", 4] - means["no", 2])
+    with pytest.raises(lse_cli.LseError, match="not estimable"):
+        lse_cli.fit("y ~ group:factor(t)", panel, **question | {"reference": "t=2"})
+
+
+def test_an_arm_without_rows_at_the_reference_has_no_estimable_effects(panel):
+    question = {"where": "t != 2 | treated == 1", "reference": "t=2"}
+    report = lse_cli.fit("y ~ factor(t):group | unit", panel, **question)
+    table = report["coefficients"]
+    assert list(table.term[table.estimand == "0"]) == ["factor(t)[2]:group[yes]"]
+    with pytest.raises(lse_cli.LseError, match="not estimable"):
+        lse_cli.fit("y ~ factor(t):group | unit", panel, estimate="factor(t)[4]:group[no]", **question)
+
+
+def test_one_arm_is_not_drawn_without_the_other(panel):
+    report = lse_cli.fit("y ~ factor(t):group | region", panel, reference="t=2", plot=True)
+    assert not any("Event" in each.title for each in report.figure.panels)
 
 
 def test_a_sign_inside_a_name_does_not_confound_it(panel, paper):

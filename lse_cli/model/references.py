@@ -19,7 +19,7 @@ class Zeros:
     """The dependent columns, in three kinds."""
 
     references: set[int]  # the other coefficients of their term are differences from them
-    reference_names: list[str]  # a level, such as g[b], stands for its columns if all of them are references
+    reference_names: list[str]  # of their levels, such as g[b]
     arbitrary: list[int]  # further levels of a factor that has a reference, on which its estimates depend
     others: set[int]
 
@@ -50,15 +50,18 @@ def needed_zeros(model: LinearModel, columns: Iterable[int]) -> set[int]:
 
 
 def _references_in(model: LinearModel, term: DesignTerm, dependent: set[int]) -> dict[str, set[int]]:
+    """A reference level, or a cell of several, counts only if all its columns are zero. Else which are is arbitrary."""
     columns = model.design.columns
-    by_level: dict[str, set[int]] = {}
-    for at in term.columns:
-        for level in columns[at].references:
-            by_level.setdefault(level, set()).add(at)
-    candidates = dependent.intersection(at for own in by_level.values() for at in own)
+    candidates = {at for at in term.columns if columns[at].references and at in dependent}
     subtracted = _subtracted(model, term, candidates) if candidates else set()
-    levels = {level: own for level, own in by_level.items() if own <= dependent and own & subtracted}
-    return levels | {columns[at].name: {at} for at in sorted(subtracted.difference(*levels.values()))}
+    cells = dict.fromkeys(columns[at].references for at in sorted(subtracted))
+    levels = dict.fromkeys((level,) for cell in cells for level in cell)
+    found: dict[str, set[int]] = {}
+    for reference in levels | cells:
+        own = {at for at in term.columns if set(reference) <= set(columns[at].references)}
+        if own <= dependent and (own & subtracted).difference(*found.values()):
+            found[":".join(reference)] = own & subtracted
+    return found
 
 
 def _subtracted(model: LinearModel, term: DesignTerm, candidates: set[int]) -> set[int]:

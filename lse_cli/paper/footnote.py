@@ -25,7 +25,7 @@ def kind_of_errors(fit: Fit) -> tuple[str, str]:
 
 def footnote(fits: Sequence[Fit], has_undefined: bool) -> str:
     sentences = ["Standard errors are in parentheses."]
-    for describe in (_errors, _weights, _rows):
+    for describe in (_errors, _weights, _rows, _confounding):
         sentences += _sentences(fits, describe)
     if has_undefined:
         sentences.append("A dash marks what the data cannot determine.")
@@ -66,3 +66,8 @@ def _rows(fit: Fit) -> str:
     where = fit.settings.where
     conditions = [f"({condition})" if "|" in condition and len(where) > 1 else condition for condition in where]
     return f"only rows with {' and '.join(conditions)} are used" if where else ""
+
+
+def _confounding(fit: Fit) -> str:
+    is_confounded = any(each.is_confounded for each in fit.coefficients.values())
+    return "some estimates also hold the effects of terms that have none" if is_confounded else ""

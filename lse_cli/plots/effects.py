@@ -128,8 +128,11 @@ def event_studies(analysis: Analysis) -> list[Panel]:
         time = max(sorted(factors), key=lambda name: (len(stats.factors[name].levels), name in references), default="")
         if time in references and _is_event_study(model, term):
             levels = stats.factors[time].levels
-            for name, columns in _series(model.design, term, show(factors[time]), levels).items():
-                panels.append(_event_study(analysis, name, time, levels, references[time], columns))
+            series = _series(model.design, term, show(factors[time]), levels)
+            at_reference = {columns[references[time]] for columns in series.values() if references[time] in columns}
+            if at_reference.issubset(model.solution.span.dependent):  # in every arm, or one would be missing
+                for name, columns in series.items():
+                    panels.append(_event_study(analysis, name, time, levels, references[time], columns))
     return [panel for panel in panels if panel][:_MOST_EVENT_STUDIES]
 
 
@@ -162,7 +165,7 @@ def _event_study(
     model = analysis.linear
     rows = {place: model.vocabulary.position(model.design.columns[at].name) for place, at in columns.items()}
     rows = {place: row for place, row in rows.items() if model.has_estimate[row]}
-    if not rows or reference in rows or (model.design.coding == "sum" and reference not in columns):
+    if not rows or (model.design.coding == "sum" and reference not in columns):
         return None
     arbitrary = needed_zeros(model, columns.values()).intersection(model.zeros.arbitrary)
     zeros = sorted({reference, *(place for place, at in columns.items() if at in arbitrary)})
