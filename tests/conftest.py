@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 from reading import use_small_blocks
 
@@ -102,3 +103,22 @@ def process(*arguments, **settings):
 
 def close(expected, digits=12):
     return pytest.approx(expected, rel=10.0**-digits, abs=0)
+
+
+@pytest.fixture
+def faulty(table):
+    rng = np.random.default_rng(5)
+    x, z, e = rng.uniform(1, 6, 400), rng.normal(size=400), rng.normal(size=400)
+    t, firm = rng.permutation(400), np.arange(400) // 10
+    waves = np.convolve(rng.normal(size=420), 0.8 ** np.arange(21), "valid")[t]
+    responses = {
+        "sound": e,
+        "fanned": e * x**1.5,
+        "curved": e + (x - 3) ** 2,
+        "serial": waves,
+        "shared": e + rng.normal(size=40)[firm],
+    }
+    return table(
+        {name: (x + z + errors).round(4) for name, errors in responses.items()}
+        | {"x": x.round(4), "z": z.round(4), "t": t, "firm": firm}
+    )
