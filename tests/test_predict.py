@@ -191,3 +191,25 @@ def test_fractions_are_not_taken_for_per_cent(lse, table, tmp_path):
 def test_truth_values_match_in_any_letter_case(lse, table, tmp_path):
     lse("fit", "y ~ b", table(y=[1, 3, 10], b=["FALSE", "FALSE", "TRUE"]), "--save", model := tmp_path / "model.json")
     assert lse.report("predict", model, table(b=["True", "false"])).column("predictions", "fitted") == close([10, 2])
+
+
+def test_rows_of_scenarios_are_no_footer(lse, save, table):
+    model = save("mpg ~ wt", CARS)
+    scenarios = table(case=["a", "Min", "Max", "Mean"], wt=[2, 1.5, 5, 2.8333333333])
+    assert len(lse.report("predict", model, scenarios)["predictions"]) == 4
+    assert "summary" in lse.error("predict", model, table(case=["a", "b", "Total"], wt=[2, 3, 5]))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fitted"),
+    [
+        ("times", "t\n08:00\n09:00\n11:00\n", [1, 2, 10]),
+        ("thousands", "g;z\n500;1,5\n1.000;2\n", [1.75, 6]),
+    ],
+)
+def test_rows_are_read_as_the_first_release_read_those_of_its_fit(lse, table, name, text, fitted):
+    """From lse 0.1.0: a parabola through three times of day under --date-format %H:%M; and two groups' means."""
+    model = Path(__file__).with_name("saved_models") / f"version_1_{name}.json"
+    report = lse.report("predict", model, table(text))
+    assert report.column("predictions", "fitted") == close(fitted)
+    assert set(report.column("predictions", "status")) == {"ok"}

@@ -1,12 +1,15 @@
 """The estimators that blue-check sets against least squares."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import SAMPLES, close
 
 OXYGEN = SAMPLES / "oxygen.csv"
+
+
+def checked(lse, *arguments):
+    return lse.report("blue-check", *arguments, "--exit-zero")
 
 
 @pytest.mark.parametrize("variance", [None, "oxy^2"])

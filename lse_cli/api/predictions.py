@@ -66,7 +66,7 @@ def _predictor(model: Any, options: Options) -> Predictor:
     meanings = {
         name: getattr(typed, name) or getattr(saved, name) for name in ("na", "labels", "date_format", "first_year")
     }
-    return replace(predictor, reading=replace(typed, **meanings))
+    return replace(predictor, reading=replace(typed, has_scenarios=True, **meanings))
 
 
 def _has_columns(source: Source, names: list[str]) -> bool:

@@ -21,7 +21,7 @@ _PLAIN_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\0)*+")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
 
 
-def spelt_labels(survey: SurveyedColumn, is_numbered: bool, decimal: str) -> Texts:
+def spelt_labels(survey: SurveyedColumn, is_numbered: bool, decimal: str, obeys_marks: bool = True) -> Texts:
     """Each label as it was spelt, but for the file's own marks in numbers. Those that are missing become empty."""
     names = list(survey.texts.texts)
     for form, chosen in survey.forms.items():
@@ -30,7 +30,7 @@ def spelt_labels(survey: SurveyedColumn, is_numbered: bool, decimal: str) -> Tex
             survey.note(Fact.NA, chosen[[text == "NA" for text in survey.of(chosen)]])
         elif isinstance(form, NumberForm) and not form.sign and not form.is_bracketed:
             new = survey.of(chosen)
-            if is_numbered and decimal in form.marks:
+            if is_numbered and obeys_marks and decimal in form.marks:
                 new = plain_spellings(new, decimal)
             elif decimal == ",":
                 new = [text.replace(",", ".") if _WITH_DECIMAL_COMMA.fullmatch(text) else text for text in new]
@@ -75,6 +75,7 @@ class KnownLevels:
         self._merges = options.merges_labels or sorted(map(str.lower, levels)) == ["false", "true"]
         numbers = [level for level in levels if level.lower() not in LEVELS_BESIDE_NUMBERS]
         self.is_numbered = bool(numbers) and all(map(is_plain_number, numbers))
+        self.obeys_marks = not are_plain  # in version 1 of a model, 1.000 was the level 1 whatever the file's marks
         self._joins_spellings = are_plain or (self.is_numbered and options.labels != "keep")
 
     @cached_property

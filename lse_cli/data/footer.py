@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from lse_cli.data.numbers import is_number
+from lse_cli.data.options import ReadOptions
 from lse_cli.data.remarks import RowForm
 from lse_cli.data.totals import SummaryRow
 from lse_cli.errors import listing, shorten
@@ -27,12 +28,13 @@ _SUBTOTAL_ADVICE = "Delete all such rows; or add --skip-footer 0, and leave them
 
 
 def summary_footer(
-    rows: Iterable[list[str]], occurs_once: Callable[[str], bool], skipped: int
+    rows: Iterable[list[str]], occurs_once: Callable[[str], bool], options: ReadOptions
 ) -> tuple[int, str] | None:
     """How many of a table's rows, given from the last upwards, are summaries; and what to say about the first of them.
 
-    A word that nearby rows have too, as in poor, average and good, is a level. `skipped` is --skip-footer.
+    A word that nearby rows have too, as in poor, average and good, is a level.
     """
+    skipped = options.skip_footer or 0
     labels, start = [], None
     words: list[str] = []  # of the unbroken run of summaries that ends the table, or nearly
     has_seen_numbers, data_rows = False, 0
@@ -50,7 +52,8 @@ def summary_footer(
         is_total = _TOTAL.fullmatch(word) and (not skipped or occurs_once(labels[-1]))
         if _SUBTOTAL.fullmatch(word) and (start or (skipped and back == 1 and occurs_once(labels[-1]))):
             return back, f"the row '{labels[-1]}' looks like a subtotal, and there may be more. {_SUBTOTAL_ADVICE}"
-        if is_total or ((_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and occurs_once(labels[-1])):
+        is_statistic = (_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and not options.has_scenarios
+        if is_total or (is_statistic and occurs_once(labels[-1])):
             words.append(word)
             start = back if _are_summaries(words) else start
         elif may_be_data and data_rows > _ROWS_AFTER_A_TOTAL:

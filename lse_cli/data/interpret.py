@@ -272,7 +272,7 @@ class Interpretation:
 
         def labels_of(part: SurveyedColumn | Numbers | Times) -> Texts:
             if isinstance(part, SurveyedColumn):
-                return spelt_labels(part, is_numbered, how.decimal_of(part.texts))
+                return spelt_labels(part, is_numbered, how.decimal_of(part.texts), not known or known.obeys_marks)
             return part.as_labels() if isinstance(part, Numbers) else as_texts(part)
 
         spelt = labels = overlaid(list(map(labels_of, parts)))

@@ -36,6 +36,7 @@ class ReadOptions:
     skip: int = 0
     skip_footer: int | None = None
     no_header: bool = False
+    has_scenarios: bool = False  # as for predict, where a row of means or of maxima is one to be predicted
 
     @staticmethod
     def of(**keywords: Any) -> ReadOptions:

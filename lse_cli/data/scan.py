@@ -189,6 +189,8 @@ class Scan:
             return
         for table, ends in self.evidence.ends.items():
             for summary in ends.summaries():
+                if summary.statistic == "mean" and self.plan.options.has_scenarios:
+                    continue
                 names = list(compress(self.schema.numbers, summary.columns))
                 lines = self._rows_of(table).stop - summary.row + self.layouts[table].skipped_at_end
                 yield Doubt(summary.row, names[0], summary_cause(summary, names, lines, skipped or 0))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -19,12 +20,13 @@ from lse_cli.exact.rational import bigs
 from lse_cli.exact.rowwise import RowMap
 from lse_cli.formula.derived import is_fitted_transform
 from lse_cli.formula.parser import parse_arithmetic
-from lse_cli.formula.tree import Node, quoted, show, walk
+from lse_cli.formula.tree import Name, Node, quoted, show, substituted, walk
 from lse_cli.model.predictor import Predictor
 from lse_cli.version import __version__
 
 FORMAT, VERSION = "lse-model", 2
 _MEANINGS = ("na", "labels", "date_format", "first_year")
+_DAYS_SINCE_1900 = 25_567  # on 1970-01-01
 
 
 def checksum(content: Mapping[str, Any]) -> str:
@@ -96,7 +98,7 @@ def loads(text: str | bytes, name: str) -> Predictor:
         raise InputError(f"{name} has format version {version}, and this lse reads up to {VERSION}. Use a newer lse.")
     try:
         _require(content.pop("checksum") == checksum(content) and version in (1, VERSION))
-        return _predictor(_from_version_1(content) if version == 1 else content)
+        return _yearless_in_1970(_predictor(_from_version_1(content))) if version == 1 else _predictor(content)
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, LseError):
         raise InputError(f"{name} is a damaged or edited model. Save it again with lse fit --save.") from None
 
@@ -113,6 +115,26 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     maps = {key: content[key] | {"tolerance": content[key]["blur"]} for key in ("fitted", "orthonormal", "null")}
     renamed = {"transforms": content["learnt"], "term_blocks": content["strata"], "meat": content["middle"]}
     return content | maps | renamed | {"reading": meanings, "signs": {}, "clustered": False, "plain_levels": True}
+
+
+def _yearless_in_1970(old: Predictor) -> Predictor:
+    """Version 1 put a time without a year in 1900. Now it is read in 1970, so the model takes the difference off."""
+    if not old.reading.date_format or re.search("%[YyGcx]", old.reading.date_format[0]):
+        return old
+    moved = [name for name in old.dates if name in old.ranges and old.ranges[name][1] < 366 - _DAYS_SINCE_1900]
+
+    def in_1900(part: Node) -> Node | None:
+        is_moved = isinstance(part, Name) and part.name in moved
+        return _expression(f"({show(part, quoted)} - {_DAYS_SINCE_1900})") if is_moved else None
+
+    # Each end was rounded at its old size, by less than this.
+    slack = np.spacing(float(_DAYS_SINCE_1900)) * np.array([-1, 1])
+    return replace(
+        old,
+        atoms=[substituted(atom, in_1900) for atom in old.atoms],
+        transforms={substituted(call, in_1900): pair for call, pair in old.transforms.items()},
+        ranges=old.ranges | {name: tuple(np.add(old.ranges[name], _DAYS_SINCE_1900) + slack) for name in moved},
+    )
 
 
 def _require(condition: object) -> None:

@@ -14,6 +14,7 @@ from lse_cli.data.csv.dialect import Dialect, count_lines, refuse_endless_line, 
 from lse_cli.data.csv.quotes import find_quotes, is_surely_unquoted, unclosed
 from lse_cli.data.csv.stream import TextStream
 from lse_cli.data.footer import LAST_ROWS, second_table, summary_footer
+from lse_cli.data.options import ReadOptions
 from lse_cli.data.table import LineFault
 
 _MEGABYTE = 1 << 20
@@ -47,8 +48,9 @@ class Cut:
 
 
 class Cutter:
-    def __init__(self, stream: TextStream, dialect: Dialect, skip_footer: int | None) -> None:
-        self._stream, self._dialect, self._skip_footer = stream, dialect, skip_footer
+    def __init__(self, stream: TextStream, dialect: Dialect, options: ReadOptions) -> None:
+        self._stream, self._dialect, self._options = stream, dialect, options
+        self._skipped = options.skip_footer or 0
         self._size = 0
 
     def cuts(self, buffer: bytes) -> Iterator[Cut]:
@@ -78,18 +80,18 @@ class Cutter:
 
     def _edges(self, buffer: bytes) -> tuple[int, int]:
         """Where the rows end that --skip-footer surely keeps, and where those end that cannot be a footer at all."""
-        kept = self._before_last_rows(buffer, len(buffer), (self._skip_footer or 0) + 2)  # a cut-off row, and a fence
+        kept = self._before_last_rows(buffer, len(buffer), self._skipped + 2)  # a cut-off row, and a fence
         return kept, self._before_last_rows(buffer, kept, LAST_ROWS)
 
     def _last_cut(self, buffer: bytes, nearby: bytes) -> Iterator[Cut]:
         buffer = self._completed(buffer)
         end = self._end_of_rows(buffer)
-        end = self._after_open_quote(buffer, self._before_last_rows(buffer, end, self._skip_footer or 0))
+        end = self._after_open_quote(buffer, self._before_last_rows(buffer, end, self._skipped))
         if not (data := buffer[:end]):
             return
         if repeats_header := self._has_header(data):
             self._refuse_second_table(buffer, end)
-        if self._skip_footer != 0:
+        if self._options.skip_footer != 0:
             self._refuse_summaries(data, (nearby + data[-_NEARBY_BYTES:])[-_NEARBY_BYTES:])
         yield Cut(data, self._has_quotes(data), repeats_header, True, self._stream.new_bytes())
 
@@ -198,6 +200,6 @@ class Cutter:
             word = re.escape(label.encode(errors="surrogateescape"))
             return len(re.findall(rb"(?<![\w/])%b(?![\w/])" % word, nearby)) <= 1
 
-        if footer := summary_footer(rows, occurs_once, self._skip_footer or 0):
+        if footer := summary_footer(rows, occurs_once, self._options):
             count, cause = footer
             raise LineFault(count_lines(data, starts[count - 1]), cause)

@@ -114,7 +114,7 @@ class _Chunks:
             head, _ = _read_head(stream, self.text.origin.name, options.skip)
             pieces = head.split(b"\n", header.first_line)
             rest = pieces[-1] if len(pieces) > header.first_line else b""
-            for cut in Cutter(stream, self.dialect, options.skip_footer).cuts(rest):
+            for cut in Cutter(stream, self.dialect, options).cuts(rest):
                 yield Chunk(cut, self.dialect, shown, header.blank, header.is_one_short)
 
 

@@ -15,6 +15,7 @@ from lse_cli.data.header import MOST_LINES, Header, Row, Search, best_header, re
 from lse_cli.data.labels import find_level
 from lse_cli.data.numbers import is_number
 from lse_cli.data.objects import of_objects
+from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Raw, spelt
 from lse_cli.data.remarks import RowForm
 from lse_cli.data.stored import StoredPiece, rows_a_block
@@ -36,7 +37,7 @@ class WorkbookTable:
         self.names, self._header, self._start = header.names, replace(header, sample=[]), sheet.start
         self._first_rows = [sheet.rows[row.start] for row in header.sample[:HEAD_ROWS]]
         form = header.row_form(may_be_short=True)
-        self._part = _SheetPart(origin, sheet.name, self._header, form, search.options.skip_footer, sheet)
+        self._part = _SheetPart(origin, sheet.name, self._header, form, search.options, sheet)
 
     def head(self, request: ColumnRequest) -> RawRows:
         return _Rows(self._header, self._first_rows, list(range(len(self._first_rows)))).parse(request)
@@ -107,7 +108,7 @@ class _SheetPart:
     name: str
     header: Header
     form: RowForm
-    skip_footer: int | None
+    options: ReadOptions
     loaded: Sheet | None  # kept from the search for the header until its first use
 
     def __getstate__(self) -> dict[str, Any]:
@@ -131,7 +132,7 @@ class _SheetPart:
         """The positions of the rows that are data, and of those skipped as remarks or the header again."""
         wordy = {line: _texts(cells) for line, cells in enumerate(rows) if float not in map(type, cells)}
         filled = [line for line in range(len(rows)) if line not in wordy or any(wordy[line])]
-        kept = filled[: max(0, len(filled) - (self.skip_footer or 0))]
+        kept = filled[: max(0, len(filled) - (self.options.skip_footer or 0))]
         repeatable = [row.cells for row in self.header.repeatable]
         if repeatable:  # the names may be years
             word = next(at for at, cell in enumerate(repeatable[0]) if cell and not is_number(cell))
@@ -140,8 +141,8 @@ class _SheetPart:
         for line in kept:
             if line in skipped and wordy[line] in repeatable[:1]:
                 _refuse_second_table(rows, filled, line, self.form)
-        if self.skip_footer != 0:
-            _refuse_summaries(rows, kept, self.skip_footer or 0)
+        if self.options.skip_footer != 0:
+            _refuse_summaries(rows, kept, self.options)
         lines = [line for line in kept if line not in skipped]
         if len(self.header.names.names) == 1 and lines:  # there, an empty row is a missing value
             return [line for line in range(lines[-1] + 1) if line not in skipped], skipped.intersection(kept)
@@ -162,11 +163,11 @@ def _refuse_second_table(rows: list[list[Any]], filled: list[int], header: int, 
         raise LineFault(header, cause)
 
 
-def _refuse_summaries(rows: list[list[Any]], lines: list[int], skipped: int) -> None:
+def _refuse_summaries(rows: list[list[Any]], lines: list[int], options: ReadOptions) -> None:
     def occurs_once(label: str) -> bool:
         return sum(label in rows[line] for line in lines[-_NEARBY_ROWS:]) <= 1
 
-    if footer := summary_footer((_texts(rows[line]) for line in reversed(lines[-LAST_ROWS:])), occurs_once, skipped):
+    if footer := summary_footer((_texts(rows[line]) for line in reversed(lines[-LAST_ROWS:])), occurs_once, options):
         count, cause = footer
         raise LineFault(lines[-count], cause)
 
