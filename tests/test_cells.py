@@ -185,3 +185,14 @@ def test_a_pattern_neither_guesses_a_century_nor_invents_a_leap_day(column):
         column(["01/02/45"], date_format="%x")
     with pytest.raises(InputError, match="29/02/00"):
         column(["28/02/00", "29/02/00"], date_format="%d/%m/%y", first_year=1900)
+
+
+@pytest.mark.parametrize("form", ["R$ {}", "US${}", "CHF {}", "{} EUR", "{}円"])
+def test_currencies_of_several_letters_are_signs_too(table, form):
+    prices = [form.format(price) for price in ("10,50", "1.200,00", "15,25")]
+    assert read(table("x;y\n" + "".join(f"{price};1\n" for price in prices)), either="x")["x"] == [10.5, 1200, 15.25]
+
+
+def test_a_later_file_does_not_lend_a_column_that_the_first_tells_apart(table):
+    with pytest.raises(InputError, match="no column 't', only 'T'"):
+        read([table(t=[1, 2], T=[20, 25]), table(T=[30])], "t")

@@ -18,7 +18,7 @@ def blocks(monkeypatch, request):
 
 
 def test_a_row_of_sums_stops_under_any_name(table):
-    for names, footer, rows in [("y x", "1800,1770,\n", 1), ("x", ",1770,Insgesamt\n,,Quelle\n", 2)]:
+    for names, footer, rows in [("y x", "1800,1770,\n", 1), ("x", ",1770,Razem\n,,Quelle\n", 2)]:
         with pytest.raises(InputError, match=f"line 62: .*sum .* --skip-footer {rows} "):
             read(path := table(HEADER + ROWS + footer), names)
         assert read(path, names, skip_footer=rows).reading.size == 60
@@ -108,3 +108,30 @@ def test_subtotals_get_no_advice_that_would_leave_some_in(table, labels, skipped
     text = "g,x,y\nA,1,2\nA,2,3\n{},3,5\nB,4,5\nB,5,7\n{},9,12\nGrand Total,12,17\n".format(*labels)
     with pytest.raises(InputError, match=r"line 7: .* subtotal, .*--where"):
         read(table(text), "y x", skip_footer=skipped)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,x,y\nA1,1,5.1\nA2,3,5.9\nMean,2,5.5\nSD,1,0.4\nB1,4,7.0\nB2,6,7.2\nMean,5,7.1\nSD,1,0.1\n",
+        "g,rep,y\nA,1,5.1\nA,2,5.5\nA,Total,10.6\nB,1,7.0\nB,2,7.7\nB,Total,14.7\n",
+        "g,rep,y\nA,1,5.1\nA,2,5.5\nA,Mean,5.3\nB,1,7.0\nB,2,7.8\nB,Mean,7.4\n",
+        "g,x,y\nA,1,5.1\nA,2,5.5\nA Total,3,10.6\nB,1,7.0\nB,2,7.7\nB Total,3,14.7\n",
+        "g,x,y\nA,1,5.1\nA,2,5.5\nA Average,1.5,5.3\nB,1,7\nB,2,8\nB Average,1.5,7.5\nGrand Average,1.5,6.4\n",
+    ],
+)
+def test_summaries_under_each_group_stop(table, text):
+    with pytest.raises(InputError, match="--where"):
+        read(table(text), "y")
+
+
+@pytest.mark.parametrize("labels", ["Avg.", "Grand mean", "Gesamtergebnis", "Total général", "合計", "SEm±;CD (5%)"])
+def test_summaries_are_known_under_their_usual_names(table, labels):
+    footer = [f"{label},3.7,5.2" for label in labels.replace("SEm", "Means;SEm").split(";")]
+    with pytest.raises(InputError, match=f"--skip-footer {len(footer)} "):
+        read(table(f"id,x,y\n{MEASURED}" + "\n".join(footer)), "y x")
+
+
+@pytest.mark.parametrize("labels", ["AML CML ALL", "W N SE", "knn mean knn mean", "poor average good poor average"])
+def test_ordinary_labels_are_no_summaries(table, labels):
+    assert read(table(g=labels.split(), y=range(len(labels.split()))), "y").reading.size == len(labels.split())

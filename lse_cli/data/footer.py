@@ -13,56 +13,95 @@ LAST_ROWS = 14  # more than any footer has
 UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
 
 _ROWS_AFTER_A_TOTAL = 2  # under any label. Notes may be more
-_TOTAL = re.compile(r"(?:grand |sub)?total[es]?|sum|summe|gesamt")
-_SUBTOTAL = re.compile(r"sub-?total.*|(?!grand ).+ total")  # "East Total", as spreadsheets write them
-_SUMMARY = re.compile(r"all|overall|mean|average|avg|mittelwert|moyenne|median|st(?:d|andard)?\.? ?(?:dev|err)[a-z.]*")
+_TOTAL = re.compile(
+    r"(?:grand |sub)?total[es]?|sum"
+    r"|summe|gesamt(?:ergebnis)?|insgesamt|total g[eé](?:n[eé])?ral|somme|suma|totaal|[合総总][計计]"
+)
+_SUMMARY = re.compile(
+    r"(?:(?:grand|overall|general|trial) )?(?:means?|average)|avg|median|all|overall"
+    r"|st(?:d|andard)?\.? ?(?:dev|err)[a-z]*|mittelwert|durchschnitt|moyenne|média|promedio|gemiddelde|平均"
+)
+_OF_A_GROUP = re.compile(r"(?i)(.*\w) (?:total|average)|sub-?total (.+)")  # as a spreadsheet labels its subtotals
 # These may as well be a name or a code, so they count only in company.
-_STATISTIC = re.compile(r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr|%? ?rsd")
+_STATISTIC = re.compile(
+    r"mode|min(?:imum)?|max(?:imum)?|range|n|count|s\.?[de]\.?m?|std|var(?:iance)?|cv|iqr|%? ?rsd|lsd|cd"
+)
 # These stand among summaries, but are too often data (Q1, 25%) to count for anything.
 _COMPANION = re.compile(
     r"q[1-3]|p\d\d?|[\d.]+%|.*\b(?:ci|qu|quartile|percentile|skew(?:ness)?|kurtosis)\b.*|unique|top|freq"
 )
-_ASIDE = re.compile(r"\s*\(.*\)$")  # as in "Mean (n = 6)"
-_COUNTRIES = {"sd", "se", "cv"}
+_ASIDE = re.compile(r"\s*\(.*\)$|[\s.:±]+$")  # as in "Mean (n = 6)" and "Avg."
+_BEGINS_LIKE_A_WORD = re.compile(r"%? ?[^\W\d]")
+_CODES = {"SD", "SE", "CV", "CD", "N", "sd", "se", "cv", "cd"}  # of countries and of winds
 _SUBTOTAL_ADVICE = "Delete all such rows; or add --skip-footer 0, and leave them out with --where."
 
 
 def summary_footer(
-    rows: Iterable[list[str]], occurs_once: Callable[[str], bool], options: ReadOptions
+    last_rows: Iterable[list[str]], occurs_once: Callable[[str], bool], options: ReadOptions
 ) -> tuple[int, str] | None:
-    """How many of a table's rows, given from the last upwards, are summaries; and what to say about the first of them.
-
-    A word that nearby rows have too, as in poor, average and good, is a level.
-    """
-    skipped = options.skip_footer or 0
-    labels, start = [], None
-    words: list[str] = []  # of the unbroken run of summaries that ends the table, or nearly
-    has_seen_numbers, data_rows = False, 0
+    """How many of a table's rows, given from the last upwards, are summaries; and what to say about the first."""
+    rows, skipped = [list(map(str.strip, cells)) for cells in last_rows], options.skip_footer or 0
+    labels: list[str] = []  # of the run of summaries that ends the table, or nearly
+    start, data_rows = None, 0
     for back, cells in enumerate(rows, 1):
-        filled = [cell.strip() for cell in cells if cell.strip()]
-        searched = filled[:1] if has_seen_numbers else filled  # the last row's label may stand in any column
-        labels.append(next((cell for cell in searched if cell[0].isalpha()), ""))
+        filled = list(filter(None, cells))
+        label = _summary_label(cells, rows, occurs_once, options)
+        if label and _OF_A_GROUP.fullmatch(label) and not _is_plain(label):
+            return back, f"the row '{label}' looks like a subtotal, and there may be more. {_SUBTOTAL_ADVICE}"
         has_numbers = any(map(is_number, filled))
-        has_seen_numbers |= has_numbers
         is_note = not has_numbers and (len(filled) < 2 or len(filled) < len(cells))
         may_be_data = not is_note and not (_COMPANION.fullmatch(filled[0].lower()) and occurs_once(filled[0]))
         data_rows += may_be_data
-        word = _ASIDE.sub("", labels[-1].rstrip(": ")).lower()
-        # Recurring totals are subtotals. But whoever has skipped a footer has seen them, and may filter them.
-        is_total = _TOTAL.fullmatch(word) and (not skipped or occurs_once(labels[-1]))
-        if _SUBTOTAL.fullmatch(word) and (start or (skipped and back == 1 and occurs_once(labels[-1]))):
-            return back, f"the row '{labels[-1]}' looks like a subtotal, and there may be more. {_SUBTOTAL_ADVICE}"
-        is_statistic = (_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and not options.has_scenarios
-        if is_total or (is_statistic and occurs_once(labels[-1])):
-            words.append(word)
-            start = back if _are_summaries(words) else start
+        if label:
+            labels.append(label)
+            is_in_company = len(labels) > 1 and not _CODES.issuperset(labels)
+            start = (back, label) if is_in_company or any(map(_is_plain, labels)) else start
         elif may_be_data and data_rows > _ROWS_AFTER_A_TOTAL:
             break
     if not start:
         return None
-    label = labels[start - 1]
-    others = "" if occurs_once(label) else " Leave out any more such rows with --where."
-    return start, f"the row '{label}' looks like a summary. {_summary_advice(start, skipped)}{others}"
+    count, label = start
+    advice = _summary_advice(count, skipped)
+    if not occurs_once(label):
+        advice = f"{advice} Leave out any more such rows with --where."
+    return count, f"the row '{label}' looks like a summary. {advice}"
+
+
+def _word(label: str) -> str:
+    return label if label == "ALL" else _ASIDE.sub("", label).lower()  # ALL is a leukaemia
+
+
+def _is_plain(label: str) -> bool:
+    return bool(_TOTAL.fullmatch(_word(label)) or _SUMMARY.fullmatch(_word(label)))
+
+
+def _is_named(label: str) -> bool:
+    return _is_plain(label) or bool(_STATISTIC.fullmatch(_word(label)))
+
+
+def _summary_label(
+    cells: list[str], rows: list[list[str]], occurs_once: Callable[[str], bool], options: ReadOptions
+) -> str | None:
+    """The word that names a row as a summary: its first, or its second if that stands among numbers or IDs."""
+    positions = [position for position, cell in enumerate(cells) if _BEGINS_LIKE_A_WORD.match(cell)]
+    for position in positions[:2]:
+        label, is_first = cells[position], position == positions[0]
+        group = _OF_A_GROUP.fullmatch(label)
+        if is_first and group and occurs_once(label) and not occurs_once(group[1] or group[2]):
+            return label
+        is_total = bool(_TOTAL.fullmatch(_word(label)))
+        if not is_total and (options.has_scenarios or not _is_named(label)):
+            continue
+        if is_first and occurs_once(label):
+            return label
+        if options.skip_footer and not occurs_once(label):  # whoever skips a footer has seen its like, and may filter
+            continue
+        # A word that recurs among other recurring words, as in poor, average and good, is a level.
+        others = [row[position] for row in rows if row[position:] and row[position] and not _is_named(row[position])]
+        is_among_ids = others and all(is_number(cell) or occurs_once(cell) for cell in others)
+        if is_among_ids or (is_first and is_total and (position == 0 or cells is rows[0])):
+            return label
+    return None
 
 
 def _summary_advice(rows: int, skipped: int) -> str:
@@ -83,11 +122,6 @@ def summary_cause(summary: SummaryRow, columns: Sequence[str], rows: int, skippe
 def footer_cause(text: str, rows: int, skipped: int) -> str:
     option = f"--skip-footer {rows + skipped}"
     return f"'{shorten(text)}' stands below the last number. Correct it, or use {option} if it is a footer."
-
-
-def _are_summaries(words: list[str]) -> bool:
-    is_plain = any(_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word) for word in words)
-    return is_plain or (len(words) > 1 and not _COUNTRIES.issuperset(words))
 
 
 def second_table(rows: Iterable[list[str]], form: RowForm, rows_from: Callable[[int], int]) -> str | None:

@@ -22,8 +22,11 @@ _FOLDED_MISSING = frozenset(mark.lower() for mark in MISSING_NUMBERS)
 _PLAINER = str.maketrans("０１２３４５６７８９．，＋－％−\u00a0\u202f\u2009’", "0123456789.,+-%-   '")
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)(?<![0-9][ ']0)(?=[0-9]*[.,])")
 _SHAPE = str.maketrans("0123456789\x01", "11111111110")
+CURRENCY_CODES = "CHF|EUR|GBP|USD"
+_PREFIX = rf"[A-Z]{{1,2}}\$|(?:{CURRENCY_CODES})(?= )|[^\w\s.,+()-]?"
+_SUFFIX = rf"(?<= )(?:{CURRENCY_CODES})|[円元]|[^\w\s.,()]?"
 _DECORATED = re.compile(
-    r"(\(?)([+-]?) ?([^\w\s.,+()-]?) ?([+-]?)([01.,](?:[01.,' ]*[01.,])?(?:[eE][+-]?1+)?) ?([^\w\s.,()]?)(\)?)"
+    rf"(\(?)([+-]?) ?({_PREFIX}) ?([+-]?)([01.,](?:[01.,' ]*[01.,])?(?:[eE][+-]?1+)?) ?({_SUFFIX})(\)?)"
 )
 _LONGEST_NUMBER = 1100  # characters: every digit of the smallest double
 _LONG_WHOLE = re.compile(r"[+-]?[0-9]{16,31}")
@@ -67,8 +70,8 @@ def number_form(shape: str, thousands: str | None) -> NumberForm | None:
         return None
     opened, outer_sign, prefix, inner_sign, body, suffix, closed = match.groups()
     sign, plus_or_minus = prefix + suffix, outer_sign + inner_sign
-    is_currency = len(sign) == 1 and unicodedata.category(sign) == "Sc"
-    if len(plus_or_minus) > 1 or bool(opened) != bool(closed) or (opened and plus_or_minus):
+    is_currency = bool(sign) and (sign.isalpha() or unicodedata.category(sign[-1]) == "Sc")
+    if (prefix and suffix) or len(plus_or_minus) > 1 or bool(opened) != bool(closed) or (opened and plus_or_minus):
         return None
     marks = "".join(mark for mark in ".," if _grammar(mark, thousands).fullmatch(body))
     if not marks or not (is_currency or sign in ("", "%")):
@@ -95,8 +98,8 @@ def _grammar(mark: str, thousands: str | None) -> re.Pattern[str]:
 
 def plain_spellings(texts: list[str], mark: str, sign: str = "") -> list[str]:
     """Texts that are numbers under this decimal mark, as Python would write them."""
-    dropped = dict.fromkeys(map(ord, ".,' )" + sign))
-    joined = joined_plainly(texts).translate(dropped | {ord(mark): ".", ord("("): "-"})
+    dropped = dict.fromkeys(map(ord, ".,' )"))
+    joined = joined_plainly(texts).replace(sign, "").translate(dropped | {ord(mark): ".", ord("("): "-"})
     return joined.split("\0") if texts else []
 
 

@@ -13,6 +13,7 @@ from lse_cli.data.options import ReadOptions, split_date_format
 from lse_cli.data.schema import ColumnKind, ColumnSchema, Conventions, InputSchema
 from lse_cli.data.source import Columns
 from lse_cli.data.table import ColumnRequest, InputTable, Names
+from lse_cli.errors import InputError
 
 _MOST_WITNESSES = 200
 _MOST_GUESSES = 3  # the kinds, then the conventions of those kinds, then the digits under those conventions
@@ -20,7 +21,7 @@ _MOST_GUESSES = 3  # the kinds, then the conventions of those kinds, then the di
 
 class ReadPlan:
     def __init__(self, roles: Columns, options: ReadOptions, wanted: Collection[str], first: Names) -> None:
-        self.roles, self.options = roles, options
+        self.roles, self.options, self._first = roles, options, first
         self._uses_dot = not set(map(folded, wanted)).issuperset(map(folded, roles.names))
         self._known = {
             name: KnownLevels(levels, options, roles.has_plain_levels) for name, levels in roles.known_levels.items()
@@ -50,6 +51,10 @@ class ReadPlan:
 
     def request(self, table: InputTable, schema: InputSchema, how: Interpreter) -> ColumnRequest:
         positions = {name: table.names.position(name) for name in schema.columns}
+        for name, position in positions.items():
+            found = table.names.names[position]
+            if found != name and found in self._first.names and name in self._first.names:  # as with t and T
+                raise InputError(f"{table.names.source} has no column '{name}', only '{found}'.")
         if schema.is_thorough and table.separator:
             unused = sorted(set(range(len(table.names.names))) - set(positions.values()))
             positions |= {f"\0{position}": position for position in unused[:_MOST_WITNESSES]}  # no name has a NUL

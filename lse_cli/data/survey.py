@@ -11,15 +11,16 @@ import numpy as np
 from lse_cli.arrays import Flags, Floats, Ints
 from lse_cli.data.dates import is_date_shape, period_of
 from lse_cli.data.evidence import ColumnEvidence, Fact, Sighting
-from lse_cli.data.numbers import NumberForm, is_missing_mark, number_form, shapes_of
+from lse_cli.data.numbers import CURRENCY_CODES, NumberForm, is_missing_mark, number_form, shapes_of
 from lse_cli.data.options import ReadOptions
 from lse_cli.data.raw import Texts, spelt
 
 YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
-# A quick test that spares most words the full ones: short, or without letters, or starting as a date or a month does.
+# A quick test that spares most words the full ones: short, or without letters, or a date, a month or a price.
 _MAY_BE_MORE_THAN_A_WORD = re.compile(
-    r".{1,5}$|[^a-z]*(?:e[^a-z]*)?$|[01]+[-/.:mq ]|1{1,2}[adfjmnos][aceopu][bcglnprtvy]|[a-z]{3,9}\.? 1|q1 ",
+    r".{1,5}$|[^a-z]*(?:e[^a-z]*)?$|[01]+[-/.:mq ]|1{1,2}[adfjmnos][aceopu][bcglnprtvy]|[a-z]{3,9}\.? 1|q1 "
+    rf"|\W?(?:[a-z]{{1,2}}\$|(?:{CURRENCY_CODES}) )|[^a-z]*(?:{CURRENCY_CODES})\)?$",
     re.IGNORECASE,
 )
 _MAY_BE_PERIOD = re.compile(r"1111[-/mq ]{1,2}11?|(?:q1 |11?/)1111", re.IGNORECASE)
