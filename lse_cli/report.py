@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from lse_cli.arrays import Floats
@@ -13,14 +13,12 @@ Value: TypeAlias = str | int | float | bool | None
 Column: TypeAlias = "Sequence[Value] | Floats"  # in an array, NaN stands for an undefined value
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     code: str
     message: str
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(NamedTuple):
     """What a table is, whatever the data."""
 
     name: str

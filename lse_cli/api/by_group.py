@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,8 +44,7 @@ class GroupOutcome:
         self.notes.append(Note("not_fitted", f"No result, because {' '.join(error.args)}"))
 
 
-@dataclass(frozen=True)
-class Grouped:
+class Grouped(NamedTuple):
     tables: list[Table]
     notes: list[Note]
     rows: int

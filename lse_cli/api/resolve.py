@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from lse_cli.api.advice import command_line
 from lse_cli.api.commands import ANOVA1, ANOVA2, BLUE_CHECK, Job
@@ -27,8 +28,7 @@ WIDE_FACTOR = "group"  # with one group to a column, the table is restated as th
 _BY_NAME: dict[str, CovarianceKind] = {"classical": Classical(), "hc0": HC0(), "hc1": HC1(), "hc2": HC2(), "hc3": HC3()}
 
 
-@dataclass(frozen=True)
-class Resolved:
+class Resolved(NamedTuple):
     source: Source
     spec: ModelSpec
     questions: Questions

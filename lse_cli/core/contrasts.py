@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +38,7 @@ class LinearFunction:
         return LinearFunction.sum_of([(ONE, self), (-ONE, other)])
 
 
-@dataclass(frozen=True)
-class NonEstimablePart:
+class NonEstimablePart(NamedTuple):
     """How much a function changes along the null vector of one dependent column."""
 
     column: int

@@ -1,8 +1,8 @@
 """A linear hypothesis says that the mean has no part in some subspace. Here are the ways to name that subspace."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from lse_cli.exact.fixed import product, to_floats
 from lse_cli.exact.rational import ZERO, bigs
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     df: int
     sum_sq: Fraction
     # Only a Wald test needs these: an orthonormal basis of the subspace (df × rank, on Q), and how far the fit is from

@@ -87,8 +87,7 @@ def inverse_root(matrix: Bigs, rounding: Floats, bits: int, is_quick: bool = Fal
     return InverseRoot(solve(matrix, np.eye(size), 0) if size else matrix, is_kept, noise)
 
 
-@dataclass(frozen=True)
-class Projection:
+class Projection(NamedTuple):
     """A column split into its part in a span and the rest, relative to the column's entry in `Gram.lengths`."""
 
     coordinates: Bigs  # Q'y

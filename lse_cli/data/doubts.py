@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ _ROUNDED_ID = re.compile(r"[1-9](?:[.,][0-9]{3,}[eE]\+1[1-5]|(?:[.,][0-9]+)?[eE]
 _LEAP_DAYS = 1  # by which two readings of the same run of months can differ in length
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(NamedTuple):
     row: int | None
     column: str
     cause: str

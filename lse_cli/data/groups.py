@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,7 @@ _VALUES_A_FETCH = 1 << 21
 _IN_DATA, _IN_FIT = "in the data", "in the fit"
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     id: int
     counts: RowCounts
     blocks: Iterable[Block]  # its complete rows, numbered as in the source

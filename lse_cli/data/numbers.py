@@ -5,8 +5,8 @@ Texts are judged by their shape, in which every digit but a leading zero is 1. A
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,7 @@ _LONGEST_NUMBER = 1100  # characters: every digit of the smallest double
 _LONG_WHOLE = re.compile(r"[+-]?[0-9]{16,31}")
 
 
-@dataclass(frozen=True)
-class NumberForm:
+class NumberForm(NamedTuple):
     marks: str  # the decimal marks under which the text is a number
     sign: str  # of a currency, or %
     has_minus: bool

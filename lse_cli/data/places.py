@@ -1,15 +1,14 @@
 """From the number of a row to where it stands in its file."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from lse_cli.arrays import Ints
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(NamedTuple):
     """The line of each row of a block, kept only where the step from one to the next changes."""
 
     rows: Ints

@@ -1,7 +1,7 @@
 """Lines among the rows that start with `# ` and hold no data. Text and sheets share this one rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lse_cli.data.numbers import is_number
 
@@ -11,8 +11,7 @@ def starts_remark(cell: str) -> bool:
     return cell[:2] in ("#", "# ", "#\t")
 
 
-@dataclass(frozen=True)
-class RowForm:
+class RowForm(NamedTuple):
     """What a whole row of a table is like."""
 
     example: tuple[str, ...] = ()  # a full one from the head, with a cell for each field

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from lse_cli.data.dates import Order
 from lse_cli.formula.tree import quoted
@@ -31,8 +32,7 @@ class ColumnSchema:
     is_decorated: bool = field(default=False, compare=False)  # trying the fast parser first would waste time
 
 
-@dataclass(frozen=True)
-class Conventions:
+class Conventions(NamedTuple):
     """What holds for one file, and may differ in the next."""
 
     decimal: str = "."

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,8 +25,7 @@ _MAY_BE_MORE_THAN_A_WORD = re.compile(
 _MAY_BE_PERIOD = re.compile(r"1111[-/mq ]{1,2}11?|(?:q1 |11?/)1111", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class OtherForm:
+class OtherForm(NamedTuple):
     fact: Fact | None  # None for a usual mark of a missing number
     detail: str = ""  # the shape of a date, or the pattern of a period
 

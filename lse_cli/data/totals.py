@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,8 +28,7 @@ class SummaryRow(NamedTuple):
     is_first: bool = False
 
 
-@dataclass(frozen=True)
-class Ends:
+class Ends(NamedTuple):
     """Of some rows in their order: the first and the last few that have any number, and totals of those between."""
 
     rows: Ints

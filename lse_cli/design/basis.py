@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from lse_cli.design.features import Feature, Features
 from lse_cli.exact.rowwise import CellColumns
 
 
-@dataclass(frozen=True)
-class TermBlock:
+class TermBlock(NamedTuple):
     factors: tuple[str, ...]
     features: list[Feature]
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     levels: list[str]  # in order
     ids: Ints  # of each level, as blocks of rows hold them
 

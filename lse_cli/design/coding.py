@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import reduce
 from itertools import product
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -49,8 +49,7 @@ class _Piece:
     is_reference: bool = False
 
 
-@dataclass(frozen=True)
-class _CodedVariable:
+class _CodedVariable(NamedTuple):
     pieces: list[_Piece]
     reported: list[tuple[str, dict[int, int]]]  # in terms of the pieces
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
+from typing import NamedTuple
 
 from lse_cli import limits
 from lse_cli.design.basis import TermBlock
@@ -47,8 +48,7 @@ class SumTable:
     is_weighted: bool
 
 
-@dataclass(frozen=True)
-class Size:
+class Size(NamedTuple):
     """Of the data, as a first pass has found it."""
 
     rows: int

@@ -5,10 +5,10 @@ was written as that integer. What a value is taken as depends on it alone, never
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,8 +39,7 @@ _POWER_FOR_SHORT = np.array(
 )
 
 
-@dataclass(frozen=True)
-class FixedPoint:
+class FixedPoint(NamedTuple):
     """Columns as integers over a power of ten each."""
 
     places: Ints  # the fewest that write a whole column within 15 digits, or VARYING

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from lse_cli.errors import ModelError, UsageError, suggestion
 from lse_cli.formula.parser import NUMBER, NUMERIC_FUNCTIONS, Parser, TypedText
@@ -23,8 +23,7 @@ class NotLinearError(UsageError):
     pass
 
 
-@dataclass(frozen=True)
-class Expression:
+class Expression(NamedTuple):
     """Linear in the coefficients as they are reported. A model turns it into a `LinearFunction` of the columns of X.
 
     The two differ under sum coding and constraints, where there are more coefficients than columns.

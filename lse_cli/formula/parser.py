@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from lse_cli import limits
 from lse_cli.errors import UsageError, likely_slips, listing
@@ -75,8 +75,7 @@ _LONGEST_NUMBER = 400  # characters: room for 1e308 written out, and too few to 
 _LEVELS = ("+-", "*/", ":")
 
 
-@dataclass(frozen=True)
-class TypedText:
+class TypedText(NamedTuple):
     """Text that the user typed, and what to call it in an error."""
 
     text: str

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lse_cli import limits
 from lse_cli.errors import InputError
@@ -60,8 +60,7 @@ class Formula:
         return [variable for variable in self.variables if not (isinstance(variable, Name) or label_column(variable))]
 
 
-@dataclass(frozen=True)
-class TypedFormula:
+class TypedFormula(NamedTuple):
     """A formula as it was typed, found to be well formed before any file is opened."""
 
     typed: TypedText

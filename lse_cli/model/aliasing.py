@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -110,8 +109,7 @@ def not_estimable(design: Design, text: str, parts: list[NonEstimablePart], is_a
     )
 
 
-@dataclass(frozen=True)
-class Alias:
+class Alias(NamedTuple):
     """A dependent column, as a combination of those that were kept."""
 
     column: int

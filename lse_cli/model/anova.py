@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from lse_cli.core.hypothesis import Hypothesis, adjusted, sequential
 from lse_cli.core.solve import Solution
@@ -17,8 +18,7 @@ from lse_cli.model.linear import LinearModel
 from lse_cli.model.standard_errors import CovarianceKind
 
 
-@dataclass(frozen=True)
-class TermTest:
+class TermTest(NamedTuple):
     name: str
     sum_sq: Fraction
     test: FTest

@@ -1,7 +1,7 @@
 """From the scale of a formula's left side back to that of its column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ _INVERSES: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-@dataclass(frozen=True)
-class BackTransform:
+class BackTransform(NamedTuple):
     column: str
     function: str | None  # None for a reciprocal
 

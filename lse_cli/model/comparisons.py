@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,8 +42,7 @@ def _against_control(loadings: tuple[float, ...]) -> LargestT:
     return LargestT.against_control(np.array(loadings))
 
 
-@dataclass(frozen=True)
-class Differences:
+class Differences(NamedTuple):
     """Each is the mean of a later level less that of an earlier one, or of the control."""
 
     later: Ints
@@ -53,8 +52,7 @@ class Differences:
     correlations: Callable[[], Floats] | Floats  # for Dunnett: their matrix, or loadings whose products they are
 
 
-@dataclass(frozen=True)
-class Comparisons:
+class Comparisons(NamedTuple):
     differences: Differences
     p_values: Floats
     low: Floats

@@ -15,8 +15,7 @@ from lse_cli.distributions.classic import f_tail, t_critical, t_tails
 from lse_cli.exact.rational import double, root
 
 
-@dataclass(frozen=True)
-class FTest:
+class FTest(NamedTuple):
     df: int
     df_residual: float | None
     statistic: float | None = None

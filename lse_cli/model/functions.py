@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Context, Decimal, DivisionByZero, InvalidOperation, Overflow, Underflow, localcontext
 from fractions import Fraction
+from typing import NamedTuple
 
 from lse_cli.core.contrasts import Contrasts
 from lse_cli.data.evaluate import OPERATORS
@@ -42,8 +43,7 @@ def _power(base: Fraction, exponent: Fraction) -> Fraction:
     return Fraction(_PRECISE.power(_decimal(base), _decimal(exponent))) if exponent else ONE
 
 
-@dataclass(frozen=True)
-class _Tangent:
+class _Tangent(NamedTuple):
     """A value f(β̂), and the gradient of f there, by coefficient."""
 
     value: Fraction
@@ -91,8 +91,7 @@ def _tangent(model: Model, node: Node) -> _Tangent:
     raise AssertionError(node)
 
 
-@dataclass(frozen=True)
-class WrittenFunctions:
+class WrittenFunctions(NamedTuple):
     contrasts: Contrasts  # each function itself, or else its gradient at β̂
     nonlinear_values: dict[int, float]
 

@@ -1,6 +1,6 @@
 """The lack-of-fit test: the model's residuals against the pure error of rows whose predictors are all equal."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _NOISE = 1e-24  # a mean square of scaled residuals that is only their rounding
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class LackOfFit:
+class LackOfFit(NamedTuple):
     """`test` is None if there are too many distinct rows to look for equal ones."""
 
     test: FTest | None

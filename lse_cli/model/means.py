@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, product
 from typing import NamedTuple
@@ -27,8 +26,7 @@ from lse_cli.model.standard_errors import CovarianceKind
 from lse_cli.model.strata import split_terms, strata
 
 
-@dataclass(frozen=True)
-class MeansSpec:
+class MeansSpec(NamedTuple):
     factors: tuple[str, ...]
     within: tuple[str, ...] = ()
 
@@ -56,8 +54,7 @@ class MeansSpec:
         return MeansSpec(self.factors, (*self.within, *dict.fromkeys(name for name in outer if name not in shown)))
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(NamedTuple):
     """The values of --at."""
 
     covariates: dict[str, Fraction]
@@ -109,8 +106,7 @@ def _number(column: str, text: str, stats: SufficientStats) -> Fraction:
     return Fraction(text.strip())
 
 
-@dataclass(frozen=True)
-class MeansFamily:
+class MeansFamily(NamedTuple):
     """Means that are compared with each other."""
 
     spec: MeansSpec
@@ -160,8 +156,7 @@ class HiddenInteraction(NamedTuple):
     options: list[str]  # for each, what to ask for instead
 
 
-@dataclass(frozen=True)
-class MarginalMeans:
+class MarginalMeans(NamedTuple):
     model: LinearModel
     grid: ReferenceGrid
     held: Held

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lse_cli.arrays import any_along
 from lse_cli.core.contrasts import Contrasts
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
     from lse_cli.model.linear import LinearModel
 
 
-@dataclass(frozen=True)
-class Zeros:
+class Zeros(NamedTuple):
     """The dependent columns, in three kinds."""
 
     references: set[int]  # the other coefficients of their term are differences from them

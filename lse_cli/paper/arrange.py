@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from lse_cli.errors import InputError, UsageError, counted, listing, shorten
 from lse_cli.paper.footnote import STARS, UNDEFINED, footnote, kind_of_errors
@@ -15,8 +16,7 @@ _PART = re.compile(r"(?:\[[^]]*\]|[^:])+")  # of an interaction. A level may hol
 _DUMMY = re.compile(r"(?:factor\((.+?)\)|(.+?))\[.*\]")
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(NamedTuple):
     keep: Sequence[re.Pattern[str]]
     drop: Sequence[re.Pattern[str]]
     renames: Sequence[str]
@@ -25,21 +25,18 @@ class Choices:
     has_stars: bool
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     text: str = ""
     is_decimal: bool = False  # its point lines up with the others of its column
     stars: str = ""
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     label: str
     cells: list[Cell]  # one for each fit
 
 
-@dataclass(frozen=True)
-class PaperTable:
+class PaperTable(NamedTuple):
     headings: list[str]
     estimates: list[Line]  # two for each term: its estimates, then their standard errors
     summary: list[Line]

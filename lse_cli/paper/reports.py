@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from dataclasses import dataclass
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 
 from lse_cli.errors import InputError, shorten
 from lse_cli.formula.estimands import OF_A_REFERENCE, is_confounded
@@ -18,8 +18,7 @@ Row: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Coefficient:
+class Coefficient(NamedTuple):
     estimate: float | None
     std_error: float | None
     p_value: float | None
@@ -27,8 +26,7 @@ class Coefficient:
     is_reference: bool
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     se: str | None  # None in a report that records no settings
     cluster: list[str]
     lags: int | None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +36,7 @@ class Points(NamedTuple):
         return Points(*(column[rows] for column in self))
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     points: Points
     is_random: Flags  # chosen by lot, and so fair to average
     means: tuple[float, float]  # of x and the response, over all rows

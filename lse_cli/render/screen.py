@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lse_cli.render.escape import in_ascii, one_line
 from lse_cli.report import Note
@@ -12,8 +12,7 @@ _LONGEST_LINE = 80  # of running text, however wide the terminal
 _NOTES_OF_A_KIND = 5
 
 
-@dataclass(frozen=True)
-class Screen:
+class Screen(NamedTuple):
     """The defaults are those of a file or a pipe."""
 
     width: int | None = None  # without one, a row of a table stays on one line

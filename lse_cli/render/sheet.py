@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lse_cli.render.dependence import aliases_by_term, coefficients_by_term
 from lse_cli.render.escape import one_line
@@ -38,8 +38,7 @@ _WIDEST_RECORD_ON_A_PAGE = 6
 Columns: TypeAlias = Mapping[str, Sequence[Value]]
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     digits: int | None = None
     level: float = 0.95
     by: str | None = None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,8 +28,7 @@ class _Row(NamedTuple):
     value: Value
 
 
-@dataclass(frozen=True)
-class Getter:
+class Getter(NamedTuple):
     text: str
     tables: tuple[str, ...]  # to look in, in this order
     field: str

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import lse_cli.tables
 from lse_cli.model.standard_errors import Classical, CovarianceKind
@@ -91,8 +91,7 @@ class Analysis:
         self.model.forget()
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     chunks: Callable[[], Iterable[Sequence[Column]]]
     notes: Sequence[Note] = ()
     caption: str = ""
@@ -113,8 +112,7 @@ def of_rows(rows: Iterable[Sequence[Value]], notes: Sequence[Note] = (), caption
     return of_columns(list(zip(*plain)), notes, caption)
 
 
-@dataclass(frozen=True)
-class TableSpec:
+class TableSpec(NamedTuple):
     schema: Schema
     kinds: tuple[Kind, ...]
     make: Callable[[Analysis], Content]

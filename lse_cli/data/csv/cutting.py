@@ -5,7 +5,7 @@ This is the one step that threads cannot share, so it looks at as few bytes as i
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,7 @@ def block_size(fields: int, row_bytes: float) -> int:
     return 8 * _MEGABYTE
 
 
-@dataclass(frozen=True)
-class Cut:
+class Cut(NamedTuple):
     data: bytes  # whole rows, ending with a line end
     may_have_quotes: bool
     repeats_header: bool

@@ -1,7 +1,7 @@
 """Where the quoted fields are. A quote opens a field only at its start, so that `5" pipe` is plain text."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ _RUNS_LOOKED_AT = 64
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+(")?[ \t\0]*')
 
 
-@dataclass(frozen=True)
-class Quotes:
+class Quotes(NamedTuple):
     opens: Ints
     closes: Ints  # the length of the data, for a field that is still open at its end
     is_padded: bool = False  # spaces stand before some opening quote

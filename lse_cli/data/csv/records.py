@@ -1,7 +1,8 @@
 """Give every row of a chunk the header's fields, which the C parser does not check, and drop what is not a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from lse_cli.data.table import LineFault
 from lse_cli.errors import counted
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(NamedTuple):
     data: bytes
     dialect: Dialect
     lines: Ints | None = None  # on which each row starts; None until the rows have been checked

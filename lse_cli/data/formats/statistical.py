@@ -124,8 +124,7 @@ def _check_transport(name: str, file: IO[bytes], row_bytes: int) -> None:
         raise EOFError
 
 
-@dataclass(frozen=True)
-class _Variable:
+class _Variable(NamedTuple):
     name: str
     is_single: bool
     value_labels: Mapping[float, str]

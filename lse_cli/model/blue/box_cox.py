@@ -1,7 +1,6 @@
 """Box and Cox's power λ of the response, by its profile likelihood."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +26,7 @@ _MARGIN = 1.5  # drawn beyond each end of the interval, in units of that end's d
 _STEPS = 60  # of bisection, which exhaust a double
 
 
-@dataclass(frozen=True)
-class BoxCox:
+class BoxCox(NamedTuple):
     """An end of the interval is None if it lies beyond ±5."""
 
     power: float

@@ -1,6 +1,7 @@
 """All the conditions, and the advice for each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from lse_cli.model.aliasing import describe_dependence
 from lse_cli.model.blue.conditions import Assessment, ResidualConditions, Status, residual_conditions
@@ -13,8 +14,7 @@ from lse_cli.model.linear import LinearModel
 _EXOGENEITY = Assessment(Status.UNTESTABLE, effect="residuals cannot show it; it rests on how the data arose")
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     conditions: dict[str, Assessment]
     advice: dict[str, str]  # commands, by condition
     of_residuals: ResidualConditions

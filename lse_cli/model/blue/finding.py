@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,8 +23,7 @@ SUSPECT = 0.05  # a p-value below this makes the other tests allow for that faul
 CAUTION = 10  # multiplies the p-value of a second look, by a test that rejects too often
 
 
-@dataclass(frozen=True)
-class Misstated:
+class Misstated(NamedTuple):
     """A coefficient whose standard error is off, and the honest error over the stated one."""
 
     term: str

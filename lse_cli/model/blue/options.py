@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lse_cli.formula.terms import Crossed, TypedFormula
 from lse_cli.formula.tree import Node
 from lse_cli.model.standard_errors import CovarianceKind
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(NamedTuple):
     """What to change. With `se`, the next step is the fit itself; otherwise it is to check again."""
 
     formula: str | None = None

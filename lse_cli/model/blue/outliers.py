@@ -1,7 +1,6 @@
 """The rows that stand far from the others, or that decide the fit."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +51,7 @@ class LeftOut(NamedTuple):
     sigma: float  # without them, over σ̂
 
 
-@dataclass(frozen=True)
-class Outliers:
+class Outliers(NamedTuple):
     listed: list[Outlier]  # the worst first
     most_extreme: Outlier | None
     most_influential: Outlier | None

@@ -7,7 +7,6 @@ under weights the model is that of √w·y on √w·X.
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
@@ -36,8 +35,7 @@ _SINGULAR = 1e-13  # a singular value of Z'Q that is rounding
 Instruments: TypeAlias = Callable[[FittedRows, Floats], Floats]  # from some rows and their Q to their Z, rows last
 
 
-@dataclass(frozen=True)
-class Estimator:
+class Estimator(NamedTuple):
     """It estimates term `terms[i]` by a[i] · Z'y, in that term's unit."""
 
     name: str
