@@ -1,6 +1,6 @@
 """Feed the real command mutated input and report any traceback, warning, hang or malformed error.
 
-python tests/fuzz.py formula|reader|awkward|model|options|table [SECONDS] [FIRST_SEED]
+python tests/fuzz.py formula|reader|awkward|model|options|table|conditions|designs|saved [SECONDS] [FIRST_SEED]
 Each finding belongs in test_fuzz.py.
 """
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lse_cli.arrays import Flags, Floats, Ints
+from lse_cli.arrays import Flags, Floats, Ints, any_along
 from lse_cli.exact.decimals import peaks_of
 
 _LAST_KEPT = 6
@@ -65,21 +65,23 @@ class Ends(NamedTuple):
 
     def _with(self, more: Floats) -> tuple[Ints, Floats, Floats]:
         """The counts, sums and peaks of the rows between, and some more."""
+        filled = np.where(np.isnan(more), 0.0, more)
         with np.errstate(all="ignore"):
-            sums = self.sums + np.nansum(more, axis=1)
-        return self.counts + _counts(more), sums, np.maximum(self.peaks, peaks_of(np.nan_to_num(more)))
+            return self.counts + _counts(more), self.sums + filled.sum(axis=1), np.maximum(self.peaks, peaks_of(filled))
 
     def summaries(self) -> Iterator[SummaryRow]:
         """Those that are beyond chance."""
         size = len(self.rows)
+        with np.errstate(all="ignore"):
+            may_be_total = any_along(np.abs(self.values) > _DOMINANCE * self.peaks[:, None], 0)  # a quick test
+        is_mean = self._are_means()
         for at in range(max(1, size - _LAST_TRIED), size):
             row, own, above = int(self.rows[at]), self.values[:, at], self.values[:, :at]
-            is_total = self._is_total(own, above)
-            if is_total.sum() > 1 or (is_total.any() and at == size - 1):
+            if may_be_total[at] and (is_total := self._is_total(own, above)).sum() >= (1 if at == size - 1 else 2):
                 yield SummaryRow(row, "sum", is_total)
-            elif self._is_mean(own, above):
+            elif is_mean[at] and self._shows_more_decimals(own, above):
                 yield SummaryRow(row, "mean", ~np.isnan(own))
-        if (is_total := self._is_total(self.values[:, 0], self.values[:, 1:])).any():
+        if may_be_total[0] and (is_total := self._is_total(self.values[:, 0], self.values[:, 1:])).any():
             yield SummaryRow(int(self.rows[0]), "sum", is_total, is_first=True)
 
     def _is_total(self, own: Floats, others: Floats) -> Flags:
@@ -93,14 +95,19 @@ class Ends(NamedTuple):
         is_chance: Flags = (size < _SMALLEST_WHOLE_FOR_ONE) & (np.rint(own) == own) & (np.count_nonzero(peaks) > 1)
         return is_total & ~is_chance & bool(stands_out and rows >= _FEWEST_ROWS_FOR_ONE)
 
-    def _is_mean(self, own: Floats, above: Floats) -> bool:
-        """A design's centre point is a mean too, so it must hold in every column, and show more decimals than data."""
-        counts, sums, _ = self._with(above)
+    def _are_means(self) -> Flags:
+        """For each of the last rows, whether all its values are the means so far, with or without that row."""
+        is_present = ~np.isnan(self.values)
         with np.errstate(all="ignore"):
-            is_mean = np.abs(own - sums / counts) <= _MEAN_ROUNDING * np.abs(own)
-        if counts.max() < _FEWEST_ROWS_FOR_TWO or not (is_mean | np.isnan(own)).all():
-            return False
-        return any(_places(value) > max(1, *map(_places, data)) for value, data in zip(own.tolist(), above.tolist()))
+            sums = self.sums[:, None] + np.where(is_present, self.values, 0.0).cumsum(axis=1)
+            means = sums / (self.counts[:, None] + is_present.cumsum(axis=1))
+            return ~any_along(is_present & ~(np.abs(self.values - means) <= _MEAN_ROUNDING * np.abs(means)), 0)
+
+    def _shows_more_decimals(self, own: Floats, above: Floats) -> bool:
+        """Than the data. A design's centre point is a mean too, but does not."""
+        by_column = zip(own.tolist(), above.tolist())
+        has_rows = (self.counts + _counts(above)).max() >= _FEWEST_ROWS_FOR_TWO
+        return has_rows and any(_places(value) > max(1, *map(_places, data)) for value, data in by_column)
 
 
 def _counts(values: Floats) -> Ints:
