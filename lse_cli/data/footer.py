@@ -12,6 +12,7 @@ from lse_cli.errors import listing, shorten
 LAST_ROWS = 14  # more than any footer has
 UNNAMED_VALUE = "a column without a name has a value here, so it is unclear whether . includes it. Name the column."
 
+_LONGEST_LABEL = 60
 _ROWS_AFTER_A_TOTAL = 2  # under any label. Notes may be more
 _TOTAL = re.compile(
     r"(?:grand |sub)?total[es]?|sum"
@@ -68,7 +69,8 @@ def summary_footer(
 
 
 def _word(label: str) -> str:
-    return label if label == "ALL" else _ASIDE.sub("", label).lower()  # ALL is a leukaemia
+    is_other = label == "ALL" or len(label) > _LONGEST_LABEL  # ALL is a leukaemia
+    return "" if is_other else _ASIDE.sub("", label).lower()
 
 
 def _is_plain(label: str) -> bool:
