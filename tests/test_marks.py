@@ -77,3 +77,8 @@ def test_a_value_label_can_be_a_mark(tmp_path):
     pd.DataFrame({"g": pd.Categorical(["No", "Refused", "Yes"])}).to_stata(path := tmp_path / "g.dta")
     found = read(path, "g", factors="g", na="Refused")
     assert (found["factor(g)"], found["g"]) == (["No", None, "Yes"], [0, None, 2])
+
+
+def test_a_mark_in_another_spelling_does_not_make_numbers_of_dates(table):
+    found = read(table(d=["-999.000", "1970-01-02", "-999.000", "-999.000", "1970-01-04"]), "d", na="-999")
+    assert found.reading.dates == ["d"] and found["d"].count(None) == 3

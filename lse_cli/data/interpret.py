@@ -178,9 +178,8 @@ class Interpretation:
     def _surveyed_texts(self, name: str, part: Texts) -> SurveyedColumn:
         how = self._how
         has_brackets = name in how.columns and how.columns[name].has_brackets
-        to_survey, texts = how.marks.among_texts(part.tidied(), how.decimal_of(part), has_brackets)
-        survey = SurveyedColumn(to_survey, how.options, self._seen[name])
-        survey.narrow_to(texts)
+        with_marks, texts = how.marks.among_texts(part.tidied(), how.decimal_of(part), has_brackets)
+        survey = SurveyedColumn(texts, with_marks, how.options, self._seen[name])
         if name not in how.columns:  # it is only asked about the decimal mark
             return survey
         if has_undecoded_bytes("".join(texts.texts)):

@@ -38,19 +38,20 @@ MISSING, WORD, _PERIOD = OtherForm(None), OtherForm(Fact.WORD), OtherForm(Fact.P
 class SurveyedColumn:
     """One column of one block."""
 
-    def __init__(self, texts: Texts, options: ReadOptions, seen: ColumnEvidence) -> None:
-        self.texts, self._options, self._seen = texts, options, seen
-        self.forms = _by_form(texts.texts, options)
+    def __init__(self, texts: Texts, with_marks: Texts, options: ReadOptions, seen: ColumnEvidence) -> None:
+        """`with_marks` also has cells that are --na marks only under the present guess, but are still clues."""
+        self.texts, self._seen = with_marks, seen
+        self.forms = _by_form(with_marks.texts, options)
         for form, chosen in self.forms.items():
             if isinstance(form, NumberForm):
-                self._note_numbers(form, chosen)
-            elif form.fact:
+                self._note_spelling(form, chosen)
+        if texts is not with_marks:
+            self.texts, self.forms = texts, _by_form(texts.texts, options)
+        for form, chosen in self.forms.items():
+            if isinstance(form, OtherForm) and form.fact:
                 self.note(form.fact, chosen, form.detail if form.fact is Fact.PERIOD else "")
-
-    def narrow_to(self, texts: Texts) -> None:
-        """Go on with fewer cells. What the others showed stays noted."""
-        if texts is not self.texts:
-            self.texts, self.forms = texts, _by_form(texts.texts, self._options)
+            elif isinstance(form, NumberForm) and not form.is_bracketed:
+                self.note(Fact.NUMBER, chosen)
 
     def of(self, chosen: Ints) -> list[str]:
         return [self.texts.texts[index] for index in chosen.tolist()]
@@ -60,14 +61,14 @@ class SurveyedColumn:
         if len(chosen):
             self._seen.note(fact, detail, Sighting(*self.texts.first_of(chosen), int(self.texts.counts[chosen].sum())))
 
-    def _note_numbers(self, form: NumberForm, chosen: Ints) -> None:
-        self.note(Fact.NUMBER, chosen)
+    def _note_spelling(self, form: NumberForm, chosen: Ints) -> None:
         if form.last_mark and not self.texts.decimal:
             if form.is_ambiguous:
                 self.note(Fact.AMBIGUOUS, chosen, form.last_mark)
             else:
                 self.note(Fact.PROVES_MARK, chosen, form.marks)
-        if form.is_bracketed:
+        if form.is_bracketed:  # it is a mark only among numbers, and so must count as one
+            self.note(Fact.NUMBER, chosen)
             self.note(Fact.BRACKETED, chosen)
         if form.has_minus:
             self.note(Fact.MINUS, chosen)

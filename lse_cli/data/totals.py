@@ -105,7 +105,8 @@ class Ends(NamedTuple):
 
     def _shows_more_decimals(self, own: Floats, above: Floats) -> bool:
         """Than the data. A design's centre point is a mean too, but does not."""
-        by_column = zip(own.tolist(), above.tolist())
+        is_shown = _counts(above) > 1
+        by_column = zip(own[is_shown].tolist(), above[is_shown].tolist())
         has_rows = (self.counts + _counts(above)).max() >= _FEWEST_ROWS_FOR_TWO
         return has_rows and any(_places(value) > max(1, *map(_places, data)) for value, data in by_column)
 
