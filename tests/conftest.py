@@ -101,6 +101,10 @@ def process(*arguments, **settings):
     return subprocess.run([*PROGRAM, *map(str, arguments)], **{"capture_output": True, "timeout": 60} | settings)
 
 
+def checked(lse, *arguments):
+    return lse.report("blue-check", *arguments, "--exit-zero")
+
+
 def close(expected, digits=12):
     return pytest.approx(expected, rel=10.0**-digits, abs=0)
 

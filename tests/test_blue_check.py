@@ -3,7 +3,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import SAMPLES, close
+from conftest import SAMPLES, checked, close
 from scipy import optimize, stats
 
 import lse_cli
@@ -93,10 +93,6 @@ def test_degenerate_data_give_a_sensible_report(lse, table, y, x, status):
     )
     assert statuses(report)["constant_variance"] == "untestable" and "low_power" in report.notes
     assert max(report.column("identities", "error")) < 1e-12
-
-
-def checked(lse, *arguments):
-    return lse.report("blue-check", *arguments, "--exit-zero")
 
 
 def test_koenker_is_that_of_r(lse):

@@ -3,13 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import SAMPLES, close
+from conftest import SAMPLES, checked, close
 
 OXYGEN = SAMPLES / "oxygen.csv"
-
-
-def checked(lse, *arguments):
-    return lse.report("blue-check", *arguments, "--exit-zero")
 
 
 @pytest.mark.parametrize("variance", [None, "oxy^2"])

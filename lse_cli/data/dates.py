@@ -15,7 +15,6 @@ from lse_cli.data.numbers import joined_plainly, shapes_of
 from lse_cli.data.options import QUARTER
 from lse_cli.errors import UsageError
 
-MONTHS = 12
 SECONDS_A_DAY = 86_400
 DOUBTFUL_YEARS = range(30, 69)  # Excel puts these in the 1900s, and POSIX in the 2000s
 
@@ -75,10 +74,10 @@ class Times:
             stamps.dtype.kind == "m",
         )
 
-    def days_of_month(self) -> Ints:
-        """1 where a moment is missing."""
+    def has_late_day(self) -> Flags:
+        """Whether the day of the month is past the twelfth, and so could not be a month."""
         days = np.nan_to_num(self.seconds).astype(np.int64).astype("M8[s]").astype("M8[D]")
-        return np.asarray(days - days.astype("M8[M]"), np.int64) + 1
+        return np.asarray(days - days.astype("M8[M]"), np.int64) + 1 > len(_MONTHS)
 
     def with_remainders(self) -> tuple[Floats, Floats | None]:
         """In seconds, as a Block has them."""

@@ -16,7 +16,7 @@ from lse_cli.data import values as read
 from lse_cli.data.advice import NOT_UTF8, has_undecoded_bytes, stray_cause
 from lse_cli.data.block import SINGLE_WHOLE, Block, Categories, Storage, labels_frame, numbers_frame
 from lse_cli.data.categories import KnownLevels, categories_of, spellings_of, spelt_labels
-from lse_cli.data.dates import MONTHS, SECONDS_A_DAY, Times
+from lse_cli.data.dates import SECONDS_A_DAY, Times
 from lse_cli.data.evidence import ColumnEvidence, Counts, Fact, Spellings, Summary
 from lse_cli.data.labels import label_key
 from lse_cli.data.marks import MissingMarks, marks_of
@@ -154,7 +154,7 @@ class Interpretation:
                 if part.is_clock:
                     note_rows(seen, Fact.CLOCK, ~np.isnan(part.seconds))
                 elif how.may_have_footer:
-                    note_rows(seen, Fact.LATE_DAY, part.days_of_month() > MONTHS)
+                    note_rows(seen, Fact.LATE_DAY, part.has_late_day())
                 parts.append(part)
                 continue
             if isinstance(part, Numbers):

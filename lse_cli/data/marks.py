@@ -67,8 +67,8 @@ class MissingMarks:
             return column, column
         is_marked = self._are_marks(column.texts, decimal, has_brackets)
         is_sure = is_marked & self.are_surely_marks(column.texts) if is_marked.any() else is_marked
-        to_survey = column.without(is_sure)
-        return to_survey, to_survey if (is_sure == is_marked).all() else column.without(is_marked)
+        with_marks = column.without(is_sure)
+        return with_marks, with_marks if (is_sure == is_marked).all() else column.without(is_marked)
 
     def are_surely_marks(self, texts: list[str]) -> Flags:
         return self._are_marks(texts, ".", has_brackets=False) & self._are_marks(texts, ",", has_brackets=False)

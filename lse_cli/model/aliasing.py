@@ -14,6 +14,7 @@ from lse_cli.core.solve import Solution
 from lse_cli.design.matrix import Design, DesignTerm
 from lse_cli.errors import ModelError, listing, shorten
 from lse_cli.exact.fixed import to_floats
+from lse_cli.formula.estimands import OF_A_REFERENCE
 from lse_cli.formula.linear import pasteable
 
 if TYPE_CHECKING:
@@ -91,10 +92,12 @@ def estimands(model: LinearModel) -> list[str | None]:
     """For each coefficient, what it estimates if that is not its own effect."""
     contrasts = model.coefficient_contrasts
     is_mixed = model.has_estimate & ~contrasts.is_estimable
-    return [
+    found = [
         _estimand(model.design, name, contrasts.non_estimable_parts(index)) if is_mixed[index] else None
         for index, name in enumerate(model.names)
     ]
+    references = {model.design.columns[at].name for at in model.zeros.references}
+    return [OF_A_REFERENCE if name in references else text for name, text in zip(model.names, found)]
 
 
 def not_estimable(design: Design, text: str, parts: list[NonEstimablePart], is_absorbed: bool) -> ModelError:

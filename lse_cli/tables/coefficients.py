@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from lse_cli.formula.estimands import OF_A_REFERENCE
 from lse_cli.report import Column, Note
 from lse_cli.tables.declaration import GENERAL, INFERENCE, Analysis, Content, Kind, of_columns, of_rows, table
 from lse_cli.tables.inference import covariance_caption, error_notes, inference_columns
@@ -23,9 +22,7 @@ def coefficients(analysis: Analysis) -> Content:
 
     model = analysis.linear
     estimates = model.coefficients(analysis.questions.covariance)
-    references = {model.design.columns[at].name for at in model.zeros.references}
-    meanings = [OF_A_REFERENCE if name in references else text for name, text in zip(model.names, estimands(model))]
-    columns = [model.names, *inference_columns(estimates, analysis.questions.level), meanings]
+    columns = [model.names, *inference_columns(estimates, analysis.questions.level), estimands(model)]
     return of_columns(columns, error_notes(analysis, estimates), covariance_caption(analysis))
 
 

@@ -67,7 +67,7 @@ def _on_singular(model: LinearModel) -> Iterator[str]:
     from lse_cli.model.aliasing import describe_dependence
     from lse_cli.model.references import needed_zeros
 
-    design, zeros = model.design, model.zeros
+    design, zeros, every_column = model.design, model.zeros, range(len(model.design.columns))
     if zeros.references and not zeros.arbitrary:
         if len(zeros.references) == 1:
             yield f"The reference, {design.columns[min(zeros.references)].name}, has no estimate."
@@ -81,11 +81,10 @@ def _on_singular(model: LinearModel) -> Iterator[str]:
     if design.has_empty_cells:
         yield "Some combinations of levels have no rows."
     columns = "one column has" if len(zeros.others) == 1 else f"{len(zeros.others):,} columns have"
-    is_harmless = zeros.others.isdisjoint(needed_zeros(model, range(len(design.columns))))
     if zeros.arbitrary:
         names = listing((design.columns[at].name for at in zeros.arbitrary), 3)
         yield f"So {names} had to be set to 0, and the other levels' estimates depend on that arbitrary choice."
-    elif (zeros.references or model.absorbed) and is_harmless:
+    elif (zeros.references or model.absorbed) and zeros.others.isdisjoint(needed_zeros(model, every_column)):
         yield f"So {columns} no estimate, which does not affect the others."
     else:
         advice = "Use another --coding" if design.coding == "none" else "Drop a term"

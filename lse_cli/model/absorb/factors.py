@@ -72,7 +72,7 @@ def _sets_and_reach(one: Ints, other: Ints) -> tuple[int, int]:
     some_partner = np.empty(one.max() + 1, other.dtype)
     some_partner[one] = other
     starts, ends = some_partner[one], other
-    roots = np.arange(other.max() + 1, dtype=other.dtype)  # with two types, minimum.at is twenty times as slow
+    roots = np.arange(other.max() + 1, dtype=other.dtype)  # with two types, minimum.at is far slower
     while (is_apart := starts != ends).any():
         starts, ends = starts[is_apart], ends[is_apart]
         np.minimum.at(roots, np.maximum(starts, ends), np.minimum(starts, ends))
